@@ -1,0 +1,1 @@
+"""Multi-fidelity surrogates, optimisation and inference for expensive simulators."""

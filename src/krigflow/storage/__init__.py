@@ -1,0 +1,1 @@
+"""Tables, artifacts and the run store."""
