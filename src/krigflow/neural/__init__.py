@@ -1,0 +1,1 @@
+"""Networks, their training loop and the choice of device, for everything that uses TensorFlow."""

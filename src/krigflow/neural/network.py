@@ -1,0 +1,50 @@
+"""A dense network, kept as plain arrays and applied with NumPy or TensorFlow."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from types import ModuleType
+
+import numpy as np
+
+from krigflow.records import Array, record
+
+Layer = tuple[Array, Array]
+
+
+@record
+class Network:
+    """Affine layers, each a matrix (outputs, inputs) and a bias (outputs, 1), with x sigmoid(x) between them.
+
+    Points lie along the last axis, where compiled code vectorises best. `xp` is numpy or tensorflow.
+    """
+
+    layers: tuple[Layer, ...]
+
+    @classmethod
+    def start(cls, widths: Sequence[int], rng: np.random.Generator) -> "Network":
+        """An untrained network. Its last layer is zero, so whatever it is added to starts unchanged."""
+        matrices = [rng.normal(size=(outputs, inputs)) / np.sqrt(inputs) for inputs, outputs in pairwise(widths)]
+        matrices[-1] *= 0
+        return cls(tuple((matrix, np.zeros((len(matrix), 1))) for matrix in matrices))
+
+    def __call__(self, x: Array, xp: ModuleType = np) -> Array:
+        """Map (inputs, n) to (outputs, n)."""
+        matrix, bias = self.layers[-1]
+        return matrix @ self.features(x, xp) + bias
+
+    def features(self, x: Array, xp: ModuleType = np) -> Array:
+        """What the last layer sees: (width, n)."""
+        for matrix, bias in self.layers[:-1]:
+            half = (matrix @ x + bias) / 2
+            x = half + half * xp.tanh(half)
+        return x
+
+    def after(self, matrix: Array, shift: Array | float = 0.0) -> "Network":
+        """The network x -> self(matrix x + shift)."""
+        (first, bias), *rest = self.layers
+        return Network(((first @ matrix, bias + first @ np.broadcast_to(shift, (len(matrix), 1))), *rest))
+
+    def then(self, matrix: Array, shift: Array | float = 0.0) -> "Network":
+        """The network x -> matrix self(x) + shift."""
+        *rest, (last, bias) = self.layers
+        return Network((*rest, (matrix @ last, matrix @ bias + shift)))
