@@ -1,0 +1,1 @@
+"""Small spaces of codes that stand for long vectors."""
