@@ -1,0 +1,103 @@
+"""Runs of one level as arrays, and reading them from a user's tables."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from krigflow.errors import KrigflowError
+from krigflow.records import Array, record
+from krigflow.storage.tables import Renames, read_table
+from krigflow.study.levels import Fidelity
+from krigflow.study.model import Study
+from krigflow.study.space import Column
+from krigflow.study.values import Source
+
+
+@record
+class Runs:
+    """Physical inputs x (n, columns), each output's values (n, width), and ids, empty where a row has none.
+
+    An input or output that the level lacks is NaN throughout. An output that failed is not finite.
+    """
+
+    x: Array
+    y: dict[str, Array]
+    ids: Array
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def __add__(self, other: "Runs") -> "Runs":
+        y = {name: np.vstack([values, other.y[name]]) for name, values in self.y.items()}
+        return Runs(np.vstack([self.x, other.x]), y, np.concatenate([self.ids, other.ids]))
+
+    def take(self, rows: Array) -> "Runs":
+        return Runs(self.x[rows], {name: values[rows] for name, values in self.y.items()}, self.ids[rows])
+
+    def has(self, output: str) -> Array:
+        """Which runs gave this output."""
+        return np.isfinite(self.y[output]).all(axis=1)
+
+    @property
+    def failed(self) -> Array:
+        """Which runs gave no output at all."""
+        return ~np.logical_or.reduce([self.has(output) for output in self.y])
+
+    @property
+    def blank(self) -> Array:
+        """Which rows have nothing written in any output."""
+        return np.isnan(np.hstack(list(self.y.values()))).all(axis=1)
+
+    @classmethod
+    def of(cls, study: Study, values: dict[str, Array], ids: Sequence[str] | Array) -> "Runs":
+        def filled(column: Column) -> Array:
+            return values.get(column.name, np.full((len(ids), column.width), np.nan))
+
+        x = np.hstack([filled(column) for column in study.input_columns])
+        return cls(x, {column.name: filled(column) for column in study.output_columns}, np.array(ids, str))
+
+
+def read_level(study: Study, level: Fidelity, top: bool) -> Runs:
+    """The rows of a level's tables."""
+    may_lack = [] if top else [*study.inputs, *study.outputs]
+    return read_runs(study, level.data or Source(), level.columns, level.lacks, may_lack)
+
+
+def read_runs(
+    study: Study, source: Source, renames: Renames, lacks: Collection[str] = (), may_lack: Collection[str] = ()
+) -> Runs:
+    """Every row of the tables. An absent input takes its `was`."""
+    inputs = [column for column in study.input_columns if column.name not in lacks]
+    outputs = [column for column in study.output_columns if column.name not in lacks]
+    earlier = {name: spec.was for name, spec in study.inputs.items() if spec.was is not None}
+    optional = {*may_lack, *earlier}
+    pairs: list[tuple[Path, Path]] = [(path, path) for path in source.tables]
+    if source.inputs and source.outputs:
+        pairs.append((source.inputs, source.outputs))
+    runs = Runs.of(study, {}, [])
+    for first, second in pairs:
+        left = read_table(first, inputs + outputs if first == second else inputs, renames, optional)
+        right = left if first == second else read_table(second, outputs, renames, optional)
+        if len(left.ids) != len(right.ids):
+            message = f"has {len(right.ids)} rows, but {first} has {len(left.ids)}"
+            raise KrigflowError(f"{second}: {message}. Give each run a row in both.")
+        values = left.values | right.values
+        for column in inputs:
+            if column.name in earlier and column.name not in values:
+                values[column.name] = np.tile(as_numbers(column, earlier[column.name]), (len(left.ids), 1))
+        for kind, names in [("inputs", list(study.inputs)), ("outputs", list(study.outputs))]:
+            if not values.keys() & names:
+                raise KrigflowError(f"{first}: has none of the {kind}. Add the columns {', '.join(names)}.")
+        part = Runs.of(study, values, np.where(left.ids == "", right.ids, left.ids))
+        left.check(inputs, ~(part.blank & (part.ids != "")))
+        runs += part
+    return runs
+
+
+def as_numbers(column: Column, value: object) -> Array:
+    """A value as a study or a simulator has it, as (width,) numbers. NaN if it does not fit the column."""
+    try:
+        return np.broadcast_to(np.array(column.index(value) if column.choices else value, float), column.width)
+    except (TypeError, ValueError):
+        return np.full(column.width, np.nan)

@@ -1,0 +1,169 @@
+"""The one reader of users' tables, and the writer of ours."""
+
+import csv
+import io
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from krigflow.errors import KrigflowError, suggest
+from krigflow.records import Array
+from krigflow.storage.cells import Cells, is_number
+from krigflow.storage.sheets import Sheet, normal, read_sheet
+from krigflow.study.space import Column
+from krigflow.study.values import Reading
+
+Renames = Mapping[str, str | list[str]]
+AS_NAMED: Renames = {}
+
+
+@dataclass(frozen=True)
+class Table:
+    """The values (n, width) of each column that was found, and each row's id, if it has one."""
+
+    values: dict[str, Array]
+    ids: Array
+    cells: Cells
+    positions: dict[str, list[int]]
+
+    def check(self, columns: Iterable[Column], rows: Array | bool = True) -> None:
+        """Refuse inputs that no simulator could have been given."""
+        for column in (column for column in columns if column.name in self.values):
+            values = self.values[column.name]
+            faults = {"is empty or not finite. Fill it in, or remove the row.": ~np.isfinite(values)}
+            if column.positive:
+                faults["is not positive, but the input has a log scale. Mend it, or drop `scale`."] = values <= 0
+            for message, wrong in faults.items():
+                for row, part in np.argwhere(wrong & np.reshape(rows, (-1, 1)))[:1]:
+                    raise self.cells.error(row, self.positions[column.name][part], f"this value {message}")
+
+
+def read_table(
+    path: Path, columns: Sequence[Column], renames: Renames = AS_NAMED, optional: Collection[str] = ()
+) -> Table:
+    """Find the columns by header, or in their declared order if there is none.
+
+    An optional column may be absent only from a table that has no spare column, which could be it under another name.
+    """
+    headers = {column.name: _headers(column, renames) for column in columns}
+    sheet = _sheet(path, columns, [header for names in headers.values() for header in names])
+    positions = _by_order(sheet, columns) if sheet.headers is None else _by_header(sheet, headers, optional)
+    present = [column for column in columns if column.name in positions]
+    cells = Cells(sheet, [position for c in present if not c.choices for position in positions[c.name]])
+    values = {
+        c.name: np.column_stack([cells.choices(p, c) if c.choices else cells.numbers(p) for p in positions[c.name]])
+        for c in present
+    }
+    found = [normal(header) for header in sheet.headers or []]
+    ids = sheet.columns[found.index("id")] if "id" in found else [""] * len(sheet.rows)
+    return Table(values, np.array([str(cell).strip().lower() for cell in ids], str), cells, positions)
+
+
+def read_inputs(path: Path, columns: Sequence[Column], renames: Renames = AS_NAMED) -> Array:
+    """Points (n, columns), every value of which must be there."""
+    table = read_table(path, columns, renames)
+    table.check(columns)
+    if not len(table.ids):
+        raise KrigflowError(f"{path}: has no rows. Add some.")
+    return np.hstack(list(table.values.values()))
+
+
+def read_value(reading: Reading, column: Column, place: str) -> Array:
+    """One value of an output, (width,): numbers in the study, or a file with them in a row or a column."""
+    values = np.array(reading.numbers)
+    if reading.file:
+        sheet = _sheet(reading.file, [], [*column.headers, column.name])
+        found = list(map(normal, sheet.headers or []))
+        if normal(column.headers[0]) in found or (sheet.headers and len(sheet.rows) == 1 and len(found) > 1):
+            values = read_inputs(reading.file, [column])
+        elif sheet.headers and len(found) > 1:
+            values = read_inputs(reading.file, [Column(column.name)])
+        else:
+            cells = Cells(sheet, list(range(len(sheet.columns))))
+            values = np.array([cells.numbers(position) for position in cells.numeric]).T
+        if min(values.shape, default=0) > 1 or values.size != column.width or not np.isfinite(values).all():
+            found_shape = " by ".join(map(str, values.shape))
+            message = f'"{column.name}" needs {column.width} finite values, in one row or one column'
+            raise KrigflowError(f"{reading.file}: holds {found_shape} values, but {message}.")
+    elif values.size not in (1, column.width):
+        raise KrigflowError(f"{place}: has {values.size} values. Give {column.width}, or one for all.")
+    return np.broadcast_to(values.ravel(), column.width).copy()
+
+
+def cells_of(columns: Sequence[Column], values: Array) -> dict[str, list[Any]]:
+    """Values (n, columns) as a list of cells under each header."""
+    headers = [(header, column.choices) for column in columns for header in column.headers]
+    return {
+        header: [choices[int(value)] if choices and value == value else value for value in cells]
+        for (header, choices), cells in zip(headers, values.T.tolist(), strict=True)
+    }
+
+
+def as_csv(columns: Mapping[str, Sequence[Any]]) -> str:
+    """CSV in which numbers keep every digit, NaN is an empty cell and a spreadsheet takes no text for a formula."""
+
+    def safe(cell: Any) -> Any:
+        if isinstance(cell, str):
+            return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+        return cell if cell == cell else ""
+
+    text = io.StringIO()
+    rows = [list(columns), *zip(*columns.values(), strict=True)]
+    csv.writer(text, lineterminator="\n").writerows(map(safe, row) for row in rows)
+    return text.getvalue()
+
+
+def _sheet(path: Path, columns: Sequence[Column], headers: list[str]) -> Sheet:
+    def is_value(cell: str) -> bool:
+        return is_number(cell) or any(column.index(cell) is not None for column in columns if column.choices)
+
+    return read_sheet(path, set(map(normal, headers)), is_value)
+
+
+def _headers(column: Column, renames: Renames) -> list[str]:
+    rename = renames.get(column.name, column.name)
+    if isinstance(rename, str):
+        return Column(rename, column.size).headers
+    if len(rename) != column.width:
+        raise KrigflowError(f'`columns` lists {len(rename)} headers for "{column.name}". List {column.width}.')
+    return rename
+
+
+def _by_order(sheet: Sheet, columns: Sequence[Column]) -> dict[str, list[int]]:
+    ends = np.cumsum([column.width for column in columns]).tolist()
+    if not sheet.rows:
+        sheet.columns.extend([()] * ends[-1])  # type: ignore[attr-defined]
+    elif len(sheet.columns) != ends[-1]:
+        names = ", ".join(f"{c.name} ({c.size})" if c.size else c.name for c in columns)
+        message = f"has no header and {len(sheet.columns)} columns, where {ends[-1]} are declared: {names}"
+        raise KrigflowError(f"{sheet.path}, row {sheet.rows[0]}: {message}. Add a header, or match that order.")
+    return {c.name: list(range(end - c.width, end)) for c, end in zip(columns, ends, strict=True)}
+
+
+def _by_header(sheet: Sheet, wanted: dict[str, list[str]], optional: Collection[str]) -> dict[str, list[int]]:
+    headers = [header.strip() for header in sheet.headers or []]
+    places: dict[str, list[int]] = {}
+    for position, header in enumerate(headers):
+        places.setdefault(normal(header), []).append(position)
+    claimed = {normal(header) for names in wanted.values() for header in names} | {"", "id", "level"}
+    spare = [header for header in headers if normal(header) not in claimed]
+    positions = {}
+    for name, names in wanted.items():
+        found = [places.get(normal(header), []) for header in names]
+        if name in optional and not spare and not any(found):
+            continue
+        for index, header in enumerate(names):
+            found[index] = [position for position in found[index] if headers[position] == header] or found[index]
+            if len(found[index]) > 1:
+                raise KrigflowError(f'{sheet.path}: two columns are called "{header}". Rename or remove one.')
+            if not found[index]:
+                mend = f"Rename a column, or name its header under `columns: {{{name}: ...}}`"
+                mend += ", or list it under `lacks`." if name in optional else "."
+                raise KrigflowError(f'{sheet.path}: no column "{header}". {suggest(header, spare or headers)} {mend}')
+        if len(names) > 1 and normal(beyond := f"{names[0].removesuffix('_0')}_{len(names)}") in places:
+            raise KrigflowError(f'{sheet.path}: has a column "{beyond}", but "{name}" has size {len(names)}. Raise it.')
+        positions[name] = [position for (position,) in found]
+    return positions

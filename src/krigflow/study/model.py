@@ -1,0 +1,110 @@
+"""The study: everything that a user asks for, checked as a whole."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from krigflow.errors import suggest
+from krigflow.study.levels import Fidelity
+from krigflow.study.space import Column
+from krigflow.study.stages import Infer, Optimize, Predict, Reduce, Surrogate
+from krigflow.study.values import Mistake, Name, Section
+from krigflow.study.variables import Input, Output
+
+RESERVED = ("id", "level")  # columns of proposals.csv, which users copy into their tables
+OrEmpty = BeforeValidator(lambda value: {} if value is None else value)
+
+
+class Study(Section):
+    """A krigflow study. Paths are relative to its file."""
+
+    name: Annotated[str, Field(pattern=r"^\w([\w .+-]*\w)?$", max_length=80)]
+    seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    store: str | None = Field(None, description="The run store's folder; by default runs/NAME beside the study.")
+    inputs: Annotated[dict[Name, Input], Field(min_length=1, max_length=1000)]
+    outputs: Annotated[dict[Name, Annotated[Output, OrEmpty]], Field(max_length=1000)] = {}
+    fidelities: Annotated[list[Fidelity], Field(max_length=20)] = []
+    reduce: dict[str, Annotated[Reduce, OrEmpty]] = {}
+    surrogate: Annotated[Surrogate, OrEmpty] = Surrogate()
+    predict: Predict | None = None
+    optimize: Optimize | None = None
+    infer: Infer | None = None
+
+    _folder: Path = Path()
+
+    @property
+    def folder(self) -> Path:
+        return self._folder
+
+    @cached_property
+    def input_columns(self) -> list[Column]:
+        return [spec.column(name) for name, spec in self.inputs.items()]
+
+    @cached_property
+    def output_columns(self) -> list[Column]:
+        return [Column.of(name, spec.size) for name, spec in self.outputs.items()]
+
+    @property
+    def vectors(self) -> list[str]:
+        return [name for name, spec in self.inputs.items() if spec.size]
+
+    @property
+    def store_folder(self) -> Path:
+        return self.folder / Path(self.store or f"runs/{self.name}").expanduser()
+
+    def level(self, name: str) -> Fidelity:
+        return next(level for level in self.fidelities if level.name == name)
+
+    @model_validator(mode="after")
+    def _names_are_distinct(self) -> Self:
+        headers = [header.casefold() for c in self.input_columns + self.output_columns for header in c.headers]
+        for name in sorted(self.inputs.keys() & self.outputs.keys()) + _repeated([*headers, *RESERVED]):
+            cause = "is reserved" if name in RESERVED else "names two columns (letter case aside)"
+            raise Mistake(f'"{name}" {cause}. Rename it.', "outputs" if name in self.outputs else "inputs", name)
+        for name in _repeated(level.name.casefold() for level in self.fidelities):
+            raise Mistake(f'two levels are called "{name}". Rename one.', "fidelities")
+        return self
+
+    @model_validator(mode="after")
+    def _names_are_known(self) -> Self:
+        names = [*self.inputs, *self.outputs]
+        for index, level in enumerate(self.fidelities):
+            _known(level.columns, names, "an input or output", "fidelities", index, "columns")
+            _known(level.lacks, names, "an input or output", "fidelities", index, "lacks")
+            for name in self.inputs.keys() & (level.simulator.constants if level.simulator else {}):
+                raise Mistake(f'"{name}" is also an input. Rename one.', "fidelities", index, "simulator", "constants")
+        sized = self.vectors + [name for name, spec in self.outputs.items() if spec.size]
+        _known(self.reduce, sized, "a vector input or a field", "reduce")
+        _known(self.surrogate.columns, names, "an input or output", "surrogate", "columns")
+        if self.predict:
+            _known(self.predict.columns, list(self.inputs), "an input", "predict", "columns")
+        if self.optimize:
+            _known(self.optimize.outputs, list(self.outputs), "an output", "optimize")
+            if not self.optimize.match and self.outputs[self.optimize.outputs[0]].size:
+                raise Mistake("a field has no minimum. Add a scalar output, or use `match`.", "optimize")
+        if self.infer:
+            _known(self.infer.observed, list(self.outputs), "an output", "infer", "observed")
+        return self
+
+    @model_validator(mode="after")
+    def _levels_are_ordered(self) -> Self:
+        for index, (cheap, dear) in enumerate(pairwise(self.fidelities), 1):
+            if dear.cost < cheap.cost:
+                message = f'"{dear.name}" costs less than "{cheap.name}". List the levels cheapest first.'
+                raise Mistake(message, "fidelities", index, "cost")
+        return self
+
+
+def _repeated(names: Iterable[str]) -> list[str]:
+    return [name for name, count in Counter(names).items() if count > 1]
+
+
+def _known(used: Iterable[str], known: list[str], kind: str, *keys: Any) -> None:
+    for name in used:
+        if name not in known:
+            raise Mistake(f'"{name}" is not {kind}. {suggest(name, known) if known else "Remove it."}', *keys, name)

@@ -1,0 +1,82 @@
+"""The settings of each stage."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from krigflow.study.levels import Resources
+from krigflow.study.values import Count, Data, File, Headers, Mistake, Positive, Section, Value
+
+Link = Literal["auto", "none", "linear", "varying", "nonlinear"]
+Profile = Literal["auto", "squared-exponential", "matern52", "matern32", "matern12"]
+
+
+class Reduce(Section):
+    """How a vector input or a field is compressed."""
+
+    method: Literal["auto", "pca", "autoencoder"] = "auto"
+    size: Count | None = None
+    resources: Resources = Resources()
+
+
+class Method(Section):
+    """How levels are modelled."""
+
+    link: Link = "auto"
+    kernel: Profile = "auto"
+    method: Literal["auto", "exact"] = "auto"
+    noise: Literal["auto", "none"] = "auto"
+
+
+class Surrogate(Method):
+    """How levels are modelled, and the held-out top-level runs that judge the result."""
+
+    validation: Data | None = None
+    columns: Headers = Field(default={}, description="Headers in the validation table, where not the top level's.")
+    resources: Resources = Resources()
+
+
+class Predict(Section):
+    """The points to predict at."""
+
+    points: File
+    columns: Headers = {}
+
+
+class Optimize(Section):
+    """A search. `budget` is the total cost of all the runs that krigflow asks for."""
+
+    minimize: str | None = None
+    maximize: str | None = None
+    match: dict[str, Value] = {}
+    budget: Annotated[float, Field(ge=0)]
+    batch: Annotated[int, Field(gt=0, le=1000)] = 1
+    tolerance: Positive = 1e-7
+    resources: Resources = Resources()
+
+    @model_validator(mode="after")
+    def _one_goal(self) -> Self:
+        if sum(map(bool, [self.minimize, self.maximize, self.match])) != 1:
+            raise Mistake("give exactly one of `minimize`, `maximize` and `match`.")
+        return self
+
+    @property
+    def outputs(self) -> list[str]:
+        return list(self.match) or [str(self.minimize or self.maximize)]
+
+
+class Infer(Section):
+    """An observation of some outputs, and the standard deviation of its noise."""
+
+    observed: Annotated[dict[str, Value], Field(min_length=1)]
+    noise: dict[str, Value]
+    draws: Annotated[int, Field(ge=100, le=1_000_000)] = 4000
+    resources: Resources = Resources()
+
+    @model_validator(mode="after")
+    def _noise_for_each(self) -> Self:
+        for name in self.observed.keys() - self.noise.keys():
+            raise Mistake(f'"{name}" is observed but has no noise. Give its standard deviation.', "noise")
+        for name in self.noise.keys() - self.observed.keys():
+            raise Mistake(f'"{name}" has a noise but is not observed. Remove it, or observe it.', "noise", name)
+        return self

@@ -1,0 +1,100 @@
+"""A study's inputs and outputs."""
+
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import ConfigDict, Field, model_validator
+
+from krigflow.errors import suggest
+from krigflow.records import Array
+from krigflow.study.space import Choice, Codec, Column, Number, Vector
+from krigflow.study.values import File, Mistake, Section
+
+Size = Annotated[int, Field(gt=0, le=1_000_000)]
+TAIL = 1e-3  # an unbounded law's unit interval leaves out this much on each side
+
+
+class Distribution(Section):
+    """A continuous law of scipy.stats: its `name`, and its parameters as further keys."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, float]
+
+    name: str
+
+    def support(self) -> tuple[float, float]:
+        """The law's own ends where they are finite, and far quantiles where not."""
+        from scipy import stats
+
+        laws = [name for name, law in vars(stats).items() if isinstance(law, stats.rv_continuous)]
+        if self.name not in laws:
+            raise Mistake(
+                f'scipy.stats has no continuous law "{self.name}". {suggest(self.name, laws)}', "distribution"
+            )
+        family = getattr(stats, self.name)
+        takes = ", ".join(filter(None, [family.shapes, "loc, scale"]))
+        try:
+            law = family(**self.__pydantic_extra__)
+        except TypeError:
+            raise Mistake(f"{self.name} takes the parameters {takes}. Give those.", "distribution") from None
+        low, high = np.where(np.isfinite(law.support()), law.support(), law.ppf([TAIL, 1 - TAIL]))
+        if not low < high:
+            raise Mistake(f"these values of {takes} are not valid for {self.name}. See scipy.stats.", "distribution")
+        return float(low), float(high)
+
+
+class Input(Section):
+    """A number (`bounds`, `distribution` or both), a choice (`choices`) or a vector (`size` and `samples`)."""
+
+    bounds: tuple[float, float] | None = None
+    scale: Literal["linear", "log"] = "linear"
+    integer: bool = False
+    distribution: Distribution | None = None
+    choices: Annotated[list[str | int | float | bool], Field(min_length=2)] | None = None
+    size: Size | None = None
+    samples: File | None = None
+    was: float | str | list[float] | None = Field(None, description="This input's value in runs made without it.")
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        vector = self.size or self.samples
+        if sum(map(bool, [self.distribution or (self.bounds and not vector), self.choices, vector])) != 1:
+            raise Mistake("give one of: `bounds` or `distribution`; `choices`; `size` with `samples`.")
+        if bool(self.size) != bool(self.samples):
+            raise Mistake("a vector needs both `size` and `samples`, a table of examples.")
+        if self.bounds and not self.bounds[0] < self.bounds[1]:
+            raise Mistake("the lower bound must be below the upper. Write [lower, upper].", "bounds")
+        if self.scale == "log" and self.bounds and self.bounds[0] <= 0:
+            raise Mistake("a log scale needs positive bounds. Raise the lower bound, or drop `scale`.", "bounds")
+        if self.integer and not (self.bounds and not vector and all(bound.is_integer() for bound in self.bounds)):
+            raise Mistake("an integer input needs whole numbers as `bounds`.", "integer")
+        if self.choices and len(set(map(str, self.choices))) < len(self.choices):
+            raise Mistake("a choice is listed twice. Remove one.", "choices")
+        if self.distribution and self.scale == "log" and not self.bounds:
+            raise Mistake("a log scale needs positive `bounds`. Add them, or drop `scale`.", "scale")
+        if self.distribution:
+            self.distribution.support()
+        return self
+
+    def column(self, name: str) -> Column:
+        return Column.of(name, self.size, self.choices, positive=self.scale == "log")
+
+    def vector(self, name: str, latent: Codec, samples: Array) -> Vector:
+        """The map of a vector. Without bounds, its values keep the sign that all the examples' values have."""
+        least, most = float(samples.min()), float(samples.max())
+        low, high = self.bounds or (least / 2 if least >= 0 else -np.inf, most / 2 if most <= 0 else np.inf)
+        return Vector(self.column(name), latent, self.scale == "log", low, high)
+
+    def axis(self, name: str) -> Number | Choice:
+        """The map to the unit cube of any input but a vector, whose map is learned."""
+        if self.choices:
+            return Choice(self.column(name))
+        law = self.distribution.model_dump() if self.distribution else None
+        low, high = self.bounds or self.distribution.support()  # type: ignore[union-attr]
+        return Number(self.column(name), low, high, self.scale == "log", self.integer, law, bool(self.bounds))
+
+
+class Output(Section):
+    """A number, or with `size` a field."""
+
+    size: Size | None = None
