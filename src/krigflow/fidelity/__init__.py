@@ -1,0 +1,1 @@
+"""The recursion over levels of fidelity: links, their averaging, and fields."""

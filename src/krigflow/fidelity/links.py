@@ -1,0 +1,69 @@
+"""The ways in which a level can follow from g, the level below, and what is believed of each before seeing any run.
+
+    none        f = delta(x)
+    offset      f = g + delta(x), with a slope on g that may stray a little from one
+    linear      f = rho g + delta(x)
+    tilted      f = rho g + a plane + a slight delta(x)
+    varying     f = rho(x) g + delta(x)
+    nonlinear   f = rho g + F(x, g) + delta(x)
+
+rho, delta and F are Gaussian and integrated out, so each link is a kernel. Levels are on a standard scale here.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from krigflow.gp.hyperparameters import Prior
+from krigflow.gp.kernel import Kernel, Term
+from krigflow.records import Array
+
+
+class Belief(NamedTuple):
+    """A term of a link's kernel, with the mean and standard deviation of the log of its variance."""
+
+    factor: str | None
+    varies: bool
+    mean: float
+    deviation: float
+
+
+RHO = Belief("product", False, 0, 1.5)
+DELTA = Belief(None, True, -2, 3)
+LINKS = {
+    "none": [Belief(None, True, 0, 1.5)],
+    "offset": [DELTA, Belief("product", False, -3, 3)],
+    "linear": [DELTA, RHO],
+    "tilted": [Belief(None, True, -10, 4), RHO, Belief("trend", False, 2, 2)],
+    "varying": [DELTA, RHO, Belief("product", True, -3, 3)],
+    "nonlinear": [Belief(None, True, -4, 3), Belief("product", False, -1, 2), Belief("closeness", True, -1, 2)],
+}
+FAMILIES = {"auto": list(LINKS), "linear": ["offset", "linear", "tilted"]}
+
+NOISES = {"auto": (-18.0, 6.0), "none": (-36.0, 0.1)}  # of the log variance
+CONSTANT = 4.0
+OWN, SHARED = 1.0, 0.8  # deviations of a log length scale: by itself, and together with the rest of its term
+STEEPER = 3.0  # log variance gained for each unit of shared log length: a polynomial is long and large at once
+INHERITED = 0.5  # how far the length scales lean towards those of the lowest level
+
+
+def kernel_for(link: str, profile: str, dimension: int, slope: float, warped: bool) -> Kernel:
+    terms = tuple(Term(profile if belief.varies else None, belief.factor) for belief in LINKS[link])
+    return Kernel(terms, dimension, slope if link == "offset" else 0.0, CONSTANT, warped)
+
+
+def prior_for(link: str, kernel: Kernel, noise: str, lengths: Array | None) -> Prior:
+    """`lengths` are the log length scales that the lowest level found, which say which inputs matter."""
+    mean, deviation, shared = np.zeros(kernel.size), np.zeros(kernel.size), np.zeros((len(kernel.terms), kernel.size))
+    usual = np.log(kernel.dimension) / 2 - 0.4
+    centre = usual if lengths is None else usual + INHERITED * (lengths - usual).clip(-2, 2)
+    mean[0], deviation[0] = NOISES[noise]
+    deviation[kernel.shapes] = 0.5
+    for belief, slots, together in zip(LINKS[link], kernel.slots, shared, strict=True):
+        mean[slots.variance] = belief.mean - (belief.factor == "trend") * np.log(kernel.dimension)
+        deviation[slots.variance] = belief.deviation
+        mean[slots.reach], deviation[slots.reach] = 0.5, 0.8
+        if belief.varies:
+            mean[slots.lengths], deviation[slots.lengths] = centre + (belief.factor == "closeness"), OWN
+            together[slots.lengths], together[slots.variance] = SHARED, STEEPER * SHARED
+    return Prior(mean, np.diag(deviation**2) + shared.T @ shared)

@@ -1,0 +1,1 @@
+"""Kernels and single-level Gaussian process regression."""

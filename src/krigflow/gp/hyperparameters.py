@@ -1,0 +1,100 @@
+"""The posterior of a kernel's hyperparameters: its mode, its evidence and weighted draws from it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from krigflow.gp.likelihood import Likelihood
+from krigflow.records import Array
+
+TOLERANCE = 0.05  # of log density; the draws around the mode make a closer search pointless
+LONGEST_STEP = 2.0
+MOST_STEPS = 40
+WIDER = 1.2  # the variance of the draws, over that of Laplace's approximation
+
+
+@dataclass(frozen=True)
+class Prior:
+    """A Gaussian over the hyperparameter vector."""
+
+    mean: Array
+    covariance: Array
+
+    @cached_property
+    def root(self) -> Array:
+        return np.linalg.cholesky(self.covariance)
+
+    @cached_property
+    def precision(self) -> Array:
+        return np.linalg.inv(self.covariance)
+
+    @cached_property
+    def log_volume(self) -> float:
+        return float(np.log(self.root.diagonal()).sum())
+
+    def cost(self, theta: Array) -> Array:
+        """Minus the log density, but for the power of 2 pi, which cancels from every use."""
+        offset = theta - self.mean
+        return ((offset @ self.precision) * offset).sum(axis=-1) / 2 + self.log_volume
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        """Draws in mirrored pairs."""
+        steps = rng.standard_normal(((count + 1) // 2, len(self.mean))) @ self.root.T
+        return self.mean + np.vstack([steps, -steps])[:count]
+
+
+class Mode(NamedTuple):
+    """Laplace's approximation to the posterior, and to the log evidence."""
+
+    posterior: Prior
+    evidence: float
+
+
+def find_mode(likelihood: Likelihood, prior: Prior, start: Array) -> Mode:
+    """Damped Newton steps on the average information. They take about a fifth of the evaluations of L-BFGS."""
+    runs = len(likelihood.y)
+    theta, damping = start, 0.0
+    cost, derivatives = likelihood.expand(theta)
+    cost += float(prior.cost(theta))
+    identity = np.eye(len(theta))
+    for _ in range(MOST_STEPS):
+        gradient, curvature = derivatives()
+        gradient += prior.precision @ (theta - prior.mean)
+        curvature += prior.precision
+        for _ in range(6):
+            step = -np.linalg.solve(curvature + damping * identity, gradient)
+            if -gradient @ step < TOLERANCE:
+                return _laplace(theta, cost, curvature)
+            step *= min(1, LONGEST_STEP / np.abs(step).max())
+            trial, derivatives = likelihood.expand(theta + step)
+            gain = cost - trial - float(prior.cost(theta + step))
+            expected = -gradient @ step - step @ curvature @ step / 2
+            damping = damping / 4 if gain > expected / 3 else max(4 * damping, step @ curvature @ step / (step @ step))
+            if gain > 0:
+                theta, cost = theta + step, cost - gain
+                break
+        if gain < TOLERANCE * (1 + runs / 100):
+            break
+    return _laplace(theta, cost, curvature)
+
+
+def _laplace(theta: Array, cost: float, curvature: Array) -> Mode:
+    posterior = Prior(theta, np.linalg.inv(curvature))
+    return Mode(posterior, posterior.log_volume - cost)
+
+
+def weighted_draws(
+    likelihood: Likelihood, prior: Prior, mode: Mode, count: int, rng: np.random.Generator
+) -> tuple[Array, Array, float]:
+    """Importance draws around the mode (count, p), their weights, and the log evidence that they estimate.
+
+    Weights are truncated at the root of `count` times their mean, so that no single draw takes them all.
+    """
+    proposal = Prior(mode.posterior.mean, WIDER * mode.posterior.covariance)
+    theta = proposal.draw(count, rng)
+    logs = proposal.cost(theta) - likelihood.cost(theta) - prior.cost(theta)
+    weights = np.exp(logs - logs.max())
+    truncated = weights.clip(max=weights.mean() * count**0.5)
+    return theta, truncated / truncated.sum(), float(logs.max() + np.log(weights.mean()))

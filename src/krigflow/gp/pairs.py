@@ -1,0 +1,59 @@
+"""What a kernel sees of two sets of points."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from krigflow.records import Array
+
+
+class Points(NamedTuple):
+    """Inputs x (n, d) near the unit cube, and one more input g, known only by its mean and variance (n,)."""
+
+    x: Array
+    mean: Array
+    variance: Array
+
+    @classmethod
+    def certain(cls, x: Array) -> "Points":
+        return cls(x, np.zeros(len(x)), np.zeros(len(x)))
+
+    def take(self, rows: Array | slice) -> "Points":
+        return Points(self.x[rows], self.mean[rows], self.variance[rows])
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Every point of `a` with every point of `b`. `covariance` (n, m) is that of their Gaussian input g."""
+
+    a: Points
+    b: Points
+    covariance: Array | None = None
+
+    @cached_property
+    def trend(self) -> Array:
+        """x . x', about the cube's centre."""
+        return (self.a.x - 0.5) @ (self.b.x - 0.5).T
+
+    @cached_property
+    def product(self) -> Array:
+        """E[g g']."""
+        return self.a.mean[:, None] * self.b.mean + self.covariance
+
+    @cached_property
+    def gap(self) -> Array:
+        """E[g - g']^2."""
+        return (self.a.mean[:, None] - self.b.mean) ** 2
+
+    @cached_property
+    def blur(self) -> Array:
+        """Var[g - g']."""
+        assert self.covariance is not None
+        return np.maximum(self.a.variance[:, None] + self.b.variance - 2 * self.covariance, 0)
+
+    def take(self, rows: Array) -> "Pairs":
+        """The same rows of both sets."""
+        covariance = None if self.covariance is None else self.covariance[np.ix_(rows, rows)]
+        return Pairs(self.a.take(rows), self.b.take(rows), covariance)
