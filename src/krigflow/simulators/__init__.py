@@ -1,0 +1,1 @@
+"""Calling a simulator, and knowing whether it has changed."""
