@@ -8,12 +8,14 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import suppress
 from pathlib import Path
 
 from krigflow.errors import KrigflowError
 from krigflow.simulators.fingerprint import named_file
 from krigflow.study.levels import Simulator
+from krigflow.study.values import within
 
 
 class Process:
@@ -29,7 +31,7 @@ class Process:
 
     def close(self) -> None:
         if self.child:
-            with suppress(ProcessLookupError), self.child:
+            with suppress(ProcessLookupError, BrokenPipeError), self.child:
                 os.killpg(self.child.pid, signal.SIGKILL)
             self.child = None
 
@@ -62,14 +64,20 @@ class Command(Process):
 
 class Function(Process):
     def call(self, folder: Path) -> int:
+        if self.child and self.child.poll() is not None:
+            self.close()
         child = self.child or self._start()
         assert child.stdin and child.stdout
-        child.stdin.write(json.dumps([str(folder), self.vectors]).encode() + b"\n")
-        child.stdin.flush()
-        if not select.select([child.stdout], [], [], self.simulator.timeout)[0]:
-            self.close()
-            raise subprocess.TimeoutExpired("", self.simulator.timeout or 0)
-        if reply := child.stdout.readline():
+        with suppress(BrokenPipeError):
+            child.stdin.write(json.dumps([str(folder), self.vectors]).encode() + b"\n")
+            child.stdin.flush()
+        start, timeout = time.monotonic(), self.simulator.timeout
+        # A crash does not close the pipe while processes that the function forked still hold it.
+        while not (ready := select.select([child.stdout], [], [], 0.05)[0]) and child.poll() is None:
+            if timeout and time.monotonic() - start > timeout:
+                self.close()
+                raise subprocess.TimeoutExpired("", timeout)
+        if ready and (reply := child.stdout.readline()):
             return int(reply)
         status = child.wait()
         self.close()
@@ -77,7 +85,7 @@ class Function(Process):
 
     def _start(self) -> subprocess.Popen[bytes]:
         file, _, function = (self.simulator.python or "").rpartition(":")
-        path = self.study_folder / Path(file).expanduser()
+        path = within(self.study_folder, file)
         words = [sys.executable, "-u", "-P", str(Path(__file__).with_name("worker.py")), str(path), function]
         with tempfile.TemporaryFile() as log:
             self.child = child = subprocess.Popen(

@@ -3,6 +3,8 @@
 import json
 import signal
 import subprocess
+import sys
+import threading
 import time
 from pathlib import Path
 from typing import Any, Self
@@ -36,10 +38,17 @@ class Runner:
         self.process = (Function if self.simulator.python else Command)(self.simulator, study.folder, vectors)
 
     def __enter__(self) -> Self:
+        """A signal that ends the job does not reach the simulator's group, so it is made to leave the block."""
+        main = threading.current_thread() is threading.main_thread()
+        self.caught = [n for n in (signal.SIGHUP, signal.SIGTERM) if main and signal.getsignal(n) == signal.SIG_DFL]
+        for number in self.caught:
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
         return self
 
     def __exit__(self, *_: object) -> None:
         self.process.close()
+        for number in self.caught:
+            signal.signal(number, signal.SIG_DFL)
 
     def run(self, inputs: dict[str, Any], folder: Path) -> Outcome:
         """Run in a new folder. An interrupted run has no outcome, and raises."""
@@ -50,7 +59,7 @@ class Runner:
         (folder / "parameters.json").write_text(json.dumps(given | self.simulator.constants, indent=1))
         start = time.monotonic()
         try:
-            status = self.process.call(folder)
+            status = self.process.call(folder.absolute())
             if status in INTERRUPTIONS:
                 mend = "Run again to retry it; if it ran out of memory, raise the level's `mem_mb`."
                 raise KrigflowError(f"{folder}: the run was killed from outside (status {status}). {mend}")
@@ -67,13 +76,14 @@ class Runner:
             results = json.loads(path.read_bytes())
         except FileNotFoundError:
             return {}, "it wrote no {results} file"
-        except ValueError:
+        except (OSError, ValueError):
             results = None
         if not isinstance(results, dict):
             return {}, f"its results are not a dict (a JSON object) with the keys {', '.join(c.name for c in columns)}"
         faults = {column.name: _fault(results, column) for column in columns}
         outputs = {name: np.array(results[name], float).squeeze().tolist() for name in faults if not faults[name]}
-        extras = {name: value for name, value in results.items() if name not in faults}
+        declared = self.study.inputs.keys() | self.study.outputs.keys()
+        extras = {name: value for name, value in results.items() if name not in declared}
         return outputs and outputs | extras, "; ".join(filter(None, faults.values()))
 
 
@@ -82,7 +92,7 @@ def _fault(results: dict[str, Any], column: Column) -> str:
         return f'it gave no "{column.name}", only: {", ".join(results)}'
     try:
         values = np.array(results[column.name], float).squeeze()
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         return f'"{column.name}" is not numeric'
     if values.size != column.width or values.ndim > 1:
         return f'"{column.name}" has shape {values.shape}, where the study declares {column.width} values'

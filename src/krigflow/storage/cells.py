@@ -12,6 +12,7 @@ from krigflow.study.space import Column
 
 EMPTY = {"", "na", "n/a", "#n/a", "null", "none"}
 GROUPED = re.compile(r"\s*[-+]?[1-9]\d{0,2},\d{3}\s*")
+POINTED = re.compile(r"\s*[-+]?(\d{1,3}|[1-9]\d{0,2}\.\d{3})\s*")
 
 
 def number(cell: str, decimal: str = ".") -> float:
@@ -38,6 +39,12 @@ class Cells:
 
     def numbers(self, position: int) -> Array:
         cells = self.sheet.columns[position]
+        if self.sheet.delimiter in (";", "\t") and all(map(POINTED.fullmatch, cells)):
+            # No program writes decimals as both 3 and 1.250, but a spreadsheet groups thousands so.
+            padded = [index for index, cell in enumerate(cells) if "." in cell and cell.strip().endswith("0")]
+            if padded and not all("." in cell for cell in cells):
+                message = f'the point in "{cells[padded[0]]}" may mark decimals or thousands'
+                raise self.error(padded[0], position, f"{message}. Write no separators of thousands or final zeros.")
         try:
             return np.array(cells, float)
         except ValueError:
@@ -47,8 +54,9 @@ class Cells:
             try:
                 values[index] = number(cell, decimal)
             except ValueError:
+                cause = "has a comma that may mark decimals or thousands" if "," in cell else "is not a number"
                 mend = "Write it plainly, as 1234.5, or leave an output's cell empty to mark a failed run."
-                raise self.error(index, position, f'"{cell:.40}" is not a number. {mend}') from None
+                raise self.error(index, position, f'"{cell:.40}" {cause}. {mend}') from None
         return values
 
     def choices(self, position: int, column: Column) -> Array:
@@ -70,5 +78,5 @@ class Cells:
         """A comma, if the numbers have commas that cannot be taken for separators of thousands, and no points."""
         cells = [cell for position in self.numeric for cell in self.sheet.columns[position] if isinstance(cell, str)]
         commas = [cell for cell in cells if "," in cell]
-        plain = self.sheet.delimiter == ";" or not all(map(GROUPED.fullmatch, commas))
+        plain = (self.sheet.delimiter == ";" and len(self.sheet.columns) > 1) or not all(map(GROUPED.fullmatch, commas))
         return "," if commas and plain and not any("." in cell for cell in cells) else "."

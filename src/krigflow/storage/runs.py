@@ -1,5 +1,6 @@
 """Runs of one level as arrays, and reading them from a user's tables."""
 
+import hashlib
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -35,9 +36,14 @@ class Runs:
     def take(self, rows: Array) -> "Runs":
         return Runs(self.x[rows], {name: values[rows] for name, values in self.y.items()}, self.ids[rows])
 
+    def digest(self) -> str:
+        """A name that changes whenever a value does."""
+        values = np.hstack([self.x, *self.y.values()])
+        return hashlib.sha256(np.where(np.isnan(values), np.nan, values).tobytes()).hexdigest()[:12]
+
     def has(self, output: str) -> Array:
         """Which runs gave this output."""
-        return np.isfinite(self.y[output]).all(axis=1)
+        return np.all(np.isfinite(self.y[output]), axis=1)
 
     @property
     def failed(self) -> Array:
@@ -76,22 +82,31 @@ def read_runs(
     if source.inputs and source.outputs:
         pairs.append((source.inputs, source.outputs))
     runs = Runs.of(study, {}, [])
+    given: dict[str, dict[bool, Path]] = {column.name: {} for column in inputs}
     for first, second in pairs:
         left = read_table(first, inputs + outputs if first == second else inputs, renames, optional)
         right = left if first == second else read_table(second, outputs, renames, optional)
         if len(left.ids) != len(right.ids):
             message = f"has {len(right.ids)} rows, but {first} has {len(left.ids)}"
             raise KrigflowError(f"{second}: {message}. Give each run a row in both.")
+        for row in np.flatnonzero((left.ids != right.ids) & (left.ids != "") & (right.ids != ""))[:1]:
+            message = f'has the id "{right.ids[row]}", where {first} has "{left.ids[row]}"'
+            raise KrigflowError(f"{second}, row {right.cells.sheet.rows[row]}: {message}. Put both in the same order.")
         values = left.values | right.values
         for column in inputs:
             if column.name in earlier and column.name not in values:
                 values[column.name] = np.tile(as_numbers(column, earlier[column.name]), (len(left.ids), 1))
+            if len(left.ids):
+                given[column.name][column.name in values] = first
         for kind, names in [("inputs", list(study.inputs)), ("outputs", list(study.outputs))]:
             if not values.keys() & names:
                 raise KrigflowError(f"{first}: has none of the {kind}. Add the columns {', '.join(names)}.")
         part = Runs.of(study, values, np.where(left.ids == "", right.ids, left.ids))
         left.check(inputs, ~(part.blank & (part.ids != "")))
         runs += part
+    for name, tables in given.items():
+        if len(tables) > 1:
+            raise KrigflowError(f'{tables[False]}: no column "{name}", which {tables[True]} has. Add it.')
     return runs
 
 
@@ -99,5 +114,5 @@ def as_numbers(column: Column, value: object) -> Array:
     """A value as a study or a simulator has it, as (width,) numbers. NaN if it does not fit the column."""
     try:
         return np.broadcast_to(np.array(column.index(value) if column.choices else value, float), column.width)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         return np.full(column.width, np.nan)

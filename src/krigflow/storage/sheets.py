@@ -3,8 +3,7 @@
 import csv
 import io
 import re
-import zipfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -15,20 +14,23 @@ import numpy as np
 from krigflow.errors import KrigflowError
 
 DELIMITERS = (";", "\t", ",", " ")
-PREAMBLE = 100  # lines among which the header is sought
-COMMENT = ("#", "%")
+PREAMBLE = 100  # lines, comments aside, among which the header is sought
+# Rows may start with a run's number, as in "#12", or with what a spreadsheet shows for a value that it lacks.
+COMMENT = re.compile(r" *(%|#(?!N/A|[A-Z/0]+[!?]([,;\s]|$)|(\d+|##+)[,;\t]))")
 Row = tuple[int, list[str]]
+Layout = tuple[str, int, list[str] | None]  # the delimiter, the index of the first line of data, and the headers
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """`rows` has each row's number as the user sees it in the file."""
+    """`rows` has each row's number as the user sees it in the file, and `preamble` the lines above the first."""
 
     path: Path
     headers: list[str] | None
     columns: Sequence[Any]
     rows: Sequence[int]
     delimiter: str = ""
+    preamble: Sequence[str] = ()
 
 
 def normal(header: str) -> str:
@@ -46,111 +48,143 @@ def read_sheet(path: Path, wanted: set[str], is_value: Callable[[str], bool]) ->
         raise
     except UnicodeDecodeError:
         raise KrigflowError(f"{path}: not UTF-8 text. Save it as CSV UTF-8, NPY, NPZ or HDF5.") from None
-    except (OSError, ValueError, EOFError, csv.Error, zipfile.BadZipFile) as error:
+    except Exception as error:  # NumPy, zipfile and h5py raise a dozen unrelated types for a damaged file
         raise KrigflowError(f"{path}: cannot be read as a table ({error}). Check the path and the file.") from None
 
 
 def _read_arrays(path: Path, wanted: set[str]) -> Sheet:
-    if path.suffix.lower() == ".npy":
-        array = np.load(path)
-        return _from_arrays(path, {name: array[name] for name in array.dtype.names or []} or {"": array}, wanted)
-    if path.suffix.lower() == ".npz":
-        with np.load(path) as arrays:
-            return _from_arrays(path, dict(arrays), wanted)
-    import h5py
+    if path.suffix.lower() in (".npy", ".npz"):
+        with path.open("rb") as file:
+            content = np.load(file)
+            arrays = {"": content} if isinstance(content, np.ndarray) else dict(content)
+    else:
+        import h5py
 
-    found: dict[str, Any] = {}
-
-    def keep(name: str, node: Any) -> None:
-        if isinstance(node, h5py.Dataset) and node.shape:
-            found.update({field: node[field] for field in node.dtype.names or []} or {name: node[...]})
-
-    with h5py.File(path, "r", locking=False) as file:
-        file.visititems(keep)
-    return _from_arrays(path, found, wanted)
+        with h5py.File(path, "r", locking=False) as file:
+            names: list[str] = []
+            file.visit(names.append)
+            arrays = {name: np.asarray(file[name][()]) for name in names if isinstance(file[name], h5py.Dataset)}
+    fields = {f"{name}/{field}": array[field] for name, array in arrays.items() for field in array.dtype.names or []}
+    return _from_arrays(path, arrays | fields, wanted)
 
 
 def _from_arrays(path: Path, arrays: Mapping[str, Any], wanted: set[str]) -> Sheet:
     """A named (n,) array is a column, a named (n, k) one is NAME_0 and so on, and a lone matrix has no headers."""
     named: dict[str, list[tuple[str, Any]]] = {}
     for name, array in arrays.items():
-        if array.ndim not in (1, 2) or array.dtype.kind == "c":
+        if array.ndim not in (1, 2) or array.dtype.kind not in "biufUSO":
             continue
         array = np.char.decode(array.astype("S")) if array.dtype.kind in "SO" else array
         parts = array.T if array.ndim == 2 else [array]
         for stem in (name, name.rpartition("/")[2]):
-            headers = [stem] if len(parts) == 1 else [f"{stem}_{index}" for index in range(len(parts))]
+            single = len(parts) == 1 and normal(f"{stem}_0") not in wanted
+            headers = [stem] if single else [f"{stem}_{index}" for index in range(len(parts))]
             named[name] = list(zip(headers, parts, strict=True))
-            if normal(headers[0]) in wanted:
+            if wanted.intersection(map(normal, headers)):
                 break
-    if not named:
+    every = [part for parts in named.values() for part in parts]
+    if not every:
         raise KrigflowError(f"{path}: holds no real array of one or two dimensions. Save the runs as rows.")
-    used = [part for parts in named.values() for part in parts if normal(part[0]) in wanted]
-    parts = used or [part for parts in named.values() for part in parts]
-    if used and len({len(cells) for _, cells in used}) > 1:
-        raise KrigflowError(f"{path}: its arrays differ in length. Give each a row for every run.")
-    every = [part for parts_ in named.values() for part in parts_ if len(part[1]) == len(parts[0][1])]
-    names = [header for header, _ in every] if used or len(named) > 1 else None
-    return Sheet(path, names, [cells for _, cells in every], range(1, len(parts[0][1]) + 1))
+    used = [(header, cells) for header, cells in every if normal(header) in wanted]
+    first, length = (used or every)[0][0], len((used or every)[0][1])
+    for header, cells in used:
+        if len(cells) != length:
+            message = f'"{header}" has {len(cells)} rows, but "{first}" has {length}'
+            raise KrigflowError(f"{path}: {message}. Give each array a row for every run.")
+    kept = [(header, cells) for header, cells in every if len(cells) == length]
+    names = [header for header, _ in kept] if used or len(named) > 1 else None
+    return Sheet(path, names, [cells for _, cells in kept], range(1, length + 1))
 
 
 def _read_text(path: Path, wanted: set[str], is_value: Callable[[str], bool]) -> Sheet:
     lines = io.StringIO(path.read_text(encoding="utf-8-sig")).readlines()
-    delimiter, start, headers = _layout(lines, wanted, is_value)
-    rows = list(_rows(lines, start, delimiter))
-    width = len(headers) if headers else len(_trimmed(rows[0][1])) if rows else 0
+    delimiter, start, headers = _named_layout(lines, wanted, is_value) or _unnamed_layout(lines, is_value)
+    rows: list[Row] = []
+    try:
+        rows.extend(_rows(lines, start, delimiter, strict=True))
+    except csv.Error as error:
+        place = f"{path}, row {(rows[-1][0] if rows else start) + 1}"
+        raise KrigflowError(f"{place}: a quoted cell does not end ({error}). Mend its quotes.") from None
+    width = len(headers) if headers else min(len(rows[0][1]), max(len(_trimmed(r)) for _, r in rows)) if rows else 0
+    for number, cells in _rows(lines[:start], 0, delimiter):
+        if len(_trimmed(cells)) == width > 1 and all(map(is_value, cells)) and number < start:
+            raise KrigflowError(f"{path}, row {number}: values above the header. Move them below it, or add a #.")
     may_be_short = delimiter != " " and "id" in map(normal, headers or [])
     for number, cells in rows:
         if len(cells) != width:
             if len(_trimmed(cells)) > width or (len(cells) < width and not may_be_short):
-                message = f"has {len(cells)} cells where {'the header' if headers else 'the first row'} has {width}"
-                raise KrigflowError(f"{path}, row {number}: {message}. Give it a cell for each column.")
+                message = f"has {len(cells)} cells where row {start if headers else rows[0][0]} has {width}"
+                mend = "Give each row a cell for each column, and start any other line with #."
+                raise KrigflowError(f"{path}, row {number}: {message}. {mend}")
             cells[:] = (cells + [""] * width)[:width]
     columns = list(zip(*(cells for _, cells in rows), strict=True)) or [()] * width
-    return Sheet(path, headers, columns, [number for number, _ in rows], delimiter)
+    numbers = [number for number, _ in rows]
+    return Sheet(path, headers, columns, numbers, delimiter, lines[: numbers[0] - 1] if rows else lines)
 
 
-def _layout(lines: list[str], wanted: set[str], is_value: Callable[[str], bool]) -> tuple[str, int, list[str] | None]:
-    """The delimiter, the index of the first line of data, and the headers."""
-    best, layout = (0, False), None
-    for index, line in enumerate(lines[:PREAMBLE]):
-        for delimiter in DELIMITERS:
-            cells = _cells(line.lstrip("#% ") if line.lstrip().startswith(COMMENT) else line, delimiter)
-            if matches := len(wanted.intersection(map(normal, cells))):
-                first = next(_rows(lines, index + 1, delimiter), (0, cells))[1]
-                fits = len(first) == len(cells) or len(_trimmed(first)) == len(_trimmed(cells))
-                if (matches, fits) > best and (fits or not line.lstrip().startswith(COMMENT)):
-                    best, layout = (matches, fits), (delimiter, index + 1, _trimmed(cells))
-        if layout and best[0] == len(wanted):
+def _named_layout(lines: list[str], wanted: set[str], is_value: Callable[[str], bool]) -> Layout | None:
+    """The layout under the line with the most wanted names. A comment counts only if it has a name for each column.
+
+    NumPy writes its header as it is given, so a comment's delimiter need not be that of the rows.
+    """
+    best, layout, seen = (0, False, False), None, 0
+    for start, line in enumerate(lines, 1):
+        comment = bool(COMMENT.match(line))
+        seen += not comment
+        if seen > PREAMBLE or best == (len(wanted), True, True):
             break
-    if layout:
-        return layout
-    numbers = [number for number, _ in islice(_rows(lines, 0, " "), 2)]
-    if not numbers:
-        return ",", 0, None
-    delimiter = next((mark for mark in DELIMITERS if mark in lines[numbers[-1] - 1].strip()), " ")
-    if delimiter == "\t" and re.search(r"\S +\S", lines[numbers[-1] - 1]):
-        delimiter = " "
-    number, cells = next(_rows(lines, 0, delimiter), (0, []))
-    return (delimiter, 0, None) if all(map(is_value, cells)) else (delimiter, number, _trimmed(cells))
+        for mark in DELIMITERS:
+            cells = _cells(line.lstrip("#% \t") if comment else line, mark)
+            matches = len(wanted.intersection(map(normal, cells)))
+            below = _first_row(islice(lines, start, None)) if matches else ""
+            for delimiter in (mark, *DELIMITERS * comment) if matches else ():
+                first = _cells(below, delimiter) or cells
+                fits = len(first) == len(cells) or len(_trimmed(first)) == len(_trimmed(cells))
+                score = (matches, fits, _has_values(first, is_value))
+                if score > best and (not comment or (fits and (below or not seen))):
+                    best, layout = score, (delimiter, start, _trimmed(cells))
+    return layout
 
 
-def _rows(lines: list[str], start: int, delimiter: str) -> Iterator[Row]:
+def _unnamed_layout(lines: list[str], is_value: Callable[[str], bool]) -> Layout:
+    """The layout of a file with none of the wanted names: the delimiter is the one that leaves its last row all values.
+
+    A line that has no value is a title if it is one cell above wider rows, and otherwise a header.
+    """
+    last = _first_row(reversed(lines))
+    splits = {mark: _cells(last, mark) for mark in DELIMITERS}
+    delimiter = max(splits, key=lambda mark: (len(splits[mark]) > 1, all(map(is_value, splits[mark]))))
+    for number, cells in _rows(lines, 0, delimiter):
+        if _has_values(cells, is_value):
+            return delimiter, number - 1, None
+        if len(_trimmed(cells)) > 1 or len(splits[delimiter]) == 1 or any(map(is_value, cells[0].split()[:1])):
+            return delimiter, number, _trimmed(cells)
+    return delimiter, 0, None
+
+
+def _first_row(lines: Iterable[str]) -> str:
+    return next((line for line in lines if line.strip(',;" \t\n') and not COMMENT.match(line)), "")
+
+
+def _has_values(cells: list[str], is_value: Callable[[str], bool]) -> bool:
+    return any(cell.strip() and is_value(cell) for cell in cells)
+
+
+def _rows(lines: list[str], start: int, delimiter: str, strict: bool = False) -> Iterator[Row]:
     """The rows that are neither empty nor comments."""
     body = (_spaced(line, delimiter) for line in islice(lines, start, None))
-    text = ("" if _is_comment(line) else line for line in body)
-    reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
+    text = ("" if COMMENT.match(line) else line for line in body)
+    reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=strict)
     for cells in reader:
-        if any(cells) and "".join(cells).strip():
+        if "".join(cells).strip():
             yield start + reader.line_num, cells
 
 
-def _is_comment(line: str) -> bool:
-    return line.startswith(COMMENT) and not re.match(r"#(N/A|\d+[,;\t])", line)
-
-
 def _cells(line: str, delimiter: str) -> list[str]:
-    return next(csv.reader([_spaced(line, delimiter)], delimiter=delimiter, skipinitialspace=True), [])
+    try:
+        return next(csv.reader([_spaced(line, delimiter)], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error:  # under the wrong delimiter, a long row is one cell past csv's limit
+        return [line]
 
 
 def _spaced(line: str, delimiter: str) -> str:

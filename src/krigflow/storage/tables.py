@@ -2,8 +2,9 @@
 
 import csv
 import io
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -48,8 +49,10 @@ def read_table(
 
     An optional column may be absent only from a table that has no spare column, which could be it under another name.
     """
-    headers = {column.name: _headers(column, renames) for column in columns}
+    headers = {column.name: _headers(path, column, renames) for column in columns}
     sheet = _sheet(path, columns, [header for names in headers.values() for header in names])
+    if sheet.headers is None and not sheet.rows:
+        sheet = replace(sheet, columns=[()] * sum(column.width for column in columns))
     positions = _by_order(sheet, columns) if sheet.headers is None else _by_header(sheet, headers, optional)
     present = [column for column in columns if column.name in positions]
     cells = Cells(sheet, [position for c in present if not c.choices for position in positions[c.name]])
@@ -93,6 +96,11 @@ def read_value(reading: Reading, column: Column, place: str) -> Array:
     return np.broadcast_to(values.ravel(), column.width).copy()
 
 
+def read_values(readings: Mapping[str, Reading], columns: Sequence[Column], place: str) -> dict[str, Array]:
+    """A value of each output that has a reading."""
+    return {c.name: read_value(readings[c.name], c, f"{place}.{c.name}") for c in columns if c.name in readings}
+
+
 def cells_of(columns: Sequence[Column], values: Array) -> dict[str, list[Any]]:
     """Values (n, columns) as a list of cells under each header."""
     headers = [(header, column.choices) for column in columns for header in column.headers]
@@ -123,23 +131,31 @@ def _sheet(path: Path, columns: Sequence[Column], headers: list[str]) -> Sheet:
     return read_sheet(path, set(map(normal, headers)), is_value)
 
 
-def _headers(column: Column, renames: Renames) -> list[str]:
+def _headers(path: Path, column: Column, renames: Renames) -> list[str]:
     rename = renames.get(column.name, column.name)
     if isinstance(rename, str):
         return Column(rename, column.size).headers
     if len(rename) != column.width:
-        raise KrigflowError(f'`columns` lists {len(rename)} headers for "{column.name}". List {column.width}.')
+        raise KrigflowError(f'{path}: `columns` lists {len(rename)} headers for "{column.name}". List {column.width}.')
     return rename
 
 
 def _by_order(sheet: Sheet, columns: Sequence[Column]) -> dict[str, list[int]]:
     ends = np.cumsum([column.width for column in columns]).tolist()
-    if not sheet.rows:
-        sheet.columns.extend([()] * ends[-1])  # type: ignore[attr-defined]
-    elif len(sheet.columns) != ends[-1]:
-        names = ", ".join(f"{c.name} ({c.size})" if c.size else c.name for c in columns)
+    names = ", ".join(f"{c.name} ({c.size})" if c.size else c.name for c in columns)
+    if len(sheet.columns) != ends[-1]:
         message = f"has no header and {len(sheet.columns)} columns, where {ends[-1]} are declared: {names}"
         raise KrigflowError(f"{sheet.path}, row {sheet.rows[0]}: {message}. Add a header, or match that order.")
+    declared = [normal(column.name) for column in columns]
+    for row, line in enumerate(sheet.preamble, 1):
+        named = [word for word in dict.fromkeys(re.findall(r"\w+", normal(line))) if word in declared]
+        if len(named) == len(declared) and named != declared:
+            message = f"names the columns in another order than the declared one ({names}), but is not a header"
+            raise KrigflowError(f"{sheet.path}, row {row}: {message}. Add a header with one name a column.")
+    numbered = sheet.delimiter and len(sheet.rows) > 1 < len(sheet.columns)
+    if numbered and all(cells[0] == str(index) and "." in cells[1] for index, cells in enumerate(sheet.columns)):
+        message = "may be a run, or the columns' numbers as pandas writes them"
+        raise KrigflowError(f"{sheet.path}, row {sheet.rows[0]}: {message}. Give the table a header: {names}.")
     return {c.name: list(range(end - c.width, end)) for c, end in zip(columns, ends, strict=True)}
 
 
@@ -151,6 +167,7 @@ def _by_header(sheet: Sheet, wanted: dict[str, list[str]], optional: Collection[
     claimed = {normal(header) for names in wanted.values() for header in names} | {"", "id", "level"}
     spare = [header for header in headers if normal(header) not in claimed]
     positions = {}
+    owners: dict[int, str] = {}
     for name, names in wanted.items():
         found = [places.get(normal(header), []) for header in names]
         if name in optional and not spare and not any(found):
@@ -160,9 +177,13 @@ def _by_header(sheet: Sheet, wanted: dict[str, list[str]], optional: Collection[
             if len(found[index]) > 1:
                 raise KrigflowError(f'{sheet.path}: two columns are called "{header}". Rename or remove one.')
             if not found[index]:
-                mend = f"Rename a column, or name its header under `columns: {{{name}: ...}}`"
+                mend = f"{suggest(header, spare)} " if spare else ""
+                mend += f"Add or rename a column, or name its header under `columns: {{{name}: ...}}`"
                 mend += ", or list it under `lacks`." if name in optional else "."
-                raise KrigflowError(f'{sheet.path}: no column "{header}". {suggest(header, spare or headers)} {mend}')
+                raise KrigflowError(f'{sheet.path}: no column "{header}". {mend}')
+            if (owner := owners.setdefault(found[index][0], name)) != name:
+                message = f'column "{header}" would be both "{owner}" and "{name}"'
+                raise KrigflowError(f"{sheet.path}: {message}. Give each its own header under `columns`.")
         if len(names) > 1 and normal(beyond := f"{names[0].removesuffix('_0')}_{len(names)}") in places:
             raise KrigflowError(f'{sheet.path}: has a column "{beyond}", but "{name}" has size {len(names)}. Raise it.')
         positions[name] = [position for (position,) in found]

@@ -1,30 +1,47 @@
 """Reading a study file, and saying where it is wrong."""
 
+import re
+import reprlib
 from pathlib import Path
 from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, SequenceNode
+from ruamel.yaml.reader import ReaderError
 
 from krigflow.errors import KrigflowError, suggest
 from krigflow.study.model import Study
 from krigflow.study.values import Mistake
 
 
+class _Constructor(SafeConstructor):
+    """Leaves a date as text, since it can only be a name or a version."""
+
+    yaml_constructors = SafeConstructor.yaml_constructors | {
+        "tag:yaml.org,2002:timestamp": SafeConstructor.construct_yaml_str
+    }
+
+
 def load_study(path: Path | str, overrides: dict[str, Any] | None = None) -> Study:
     """Read and validate a study. YAML 1.2 reads `1e10` as a number and `no` as a word, and refuses a repeated key."""
     path = Path(path)
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Constructor = _Constructor
     try:
-        document = YAML(typ="safe", pure=True).load(path.read_bytes())
+        document = yaml.load(path.read_bytes())
     except OSError as error:
         raise KrigflowError(f"{path}: {error.strerror.lower() if error.strerror else error}. Check the path.") from None
     except MarkedYAMLError as error:
         place, problem = f"{path}, line {error.problem_mark.line + 1}", str(error.problem).split(" with value")[0]
         raise KrigflowError(f"{place}: not valid YAML ({problem}). Check its keys, indents and brackets.") from None
-    except (YAMLError, ValueError) as error:
-        raise KrigflowError(f"{path}: not valid YAML ({str(error).splitlines()[0]}). Save it as UTF-8 text.") from None
+    except ReaderError as error:
+        raise KrigflowError(f"{path}, position {error.position}: {error.reason}. Save it as UTF-8 text.") from None
+    except (YAMLError, ValueError, TypeError, LookupError, AssertionError, RecursionError) as error:
+        raise KrigflowError(f"{path}: not valid YAML ({error!s:.80}). Check its tags, keys and brackets.") from None
     if not isinstance(document, dict):
         raise KrigflowError(f"{path}: holds no keys. A study needs `name`, `inputs`, `outputs` and `fidelities`.")
     try:
@@ -51,7 +68,7 @@ def _merged(base: Any, change: Any) -> Any:
 
 
 def _describe(path: Path, error: ErrorDetails) -> str:
-    keys = list(error["loc"])
+    keys, found = list(error["loc"]), reprlib.repr(error["input"])
     cause = error.get("ctx", {}).get("error")
     if isinstance(cause, Mistake):
         keys, message = keys + list(cause.keys), str(cause)
@@ -60,12 +77,14 @@ def _describe(path: Path, error: ErrorDetails) -> str:
     elif error["type"] == "missing":
         last = keys.pop()
         message = f"`{last}` is missing. Add it." if isinstance(last, str) else "give two values: [lower, upper]."
+    elif error["input"] is None:
+        message = "the value is empty. Give one, or remove the key."
     elif error["type"] == "string_pattern_mismatch":
-        message = "this names a folder. Use letters, digits, spaces, dots and dashes."
+        message = f"{found} cannot name a folder. Give a `name` of letters, digits, spaces, dots and dashes."
     elif error["type"] in ("model_type", "dict_type"):
-        message = f"found {error['input']!r:.60}. Write keys and values here, as {{key: value}}."
+        message = f"found {found}. Write keys and values here, as {{key: value}}."
     else:
-        message = f"found {error['input']!r:.60}, but {error['msg'].replace('Input should', 'it should')}. Change it."
+        message = f"found {found}, but {re.sub(r'^[A-Z][a-z]+ should', 'it should', error['msg'])}. Change it."
     line, keys = _find(path, keys)
     place = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys).lstrip(".")
     return f"{path}{f', line {line}, {place}' if place else ''}: {message}"
@@ -88,13 +107,15 @@ def _section(keys: list[str | int]) -> type[BaseModel]:
 
 def _find(path: Path, keys: list[str | int]) -> tuple[int, list[str | int]]:
     """The line of the deepest of the keys that the file holds, and the keys down to it."""
-    node, line = YAML().load(path.read_bytes()), 0
+    node, line = YAML(typ="safe", pure=True).compose(path.read_bytes()), 0
     for depth, key in enumerate(keys):
-        if isinstance(node, dict) and key in node and key in (node.lc.data or {}):  # type: ignore[attr-defined]
-            line = node.lc.key(key)[0]  # type: ignore[attr-defined]
-        elif isinstance(node, list) and isinstance(key, int) and key < len(node):
-            line = node.lc.item(key)[0]  # type: ignore[attr-defined]
-        else:
+        places: dict[str, Any] = {}
+        if isinstance(node, MappingNode):
+            places = {name.value: (name, value) for name, value in node.value if isinstance(name.value, str)}
+        elif isinstance(node, SequenceNode):
+            places = {str(index): (item, item) for index, item in enumerate(node.value)}
+        if str(key) not in places:
             return line + 1, keys[:depth]
-        node = node[key]
+        start, node = places[str(key)]
+        line = start.start_mark.line
     return line + 1, keys

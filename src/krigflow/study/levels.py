@@ -5,7 +5,9 @@ from typing import Annotated, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from krigflow.study.values import Count, Data, Files, Headers, Mistake, Name, Positive, Section, existing
+from krigflow.study.values import Count, Data, Files, FolderName, Headers, Mistake, Name, Positive, Section, existing
+
+MOST_RUNS = 8_000  # a level; the exact fit's memory grows as their square
 
 
 class Resources(Section):
@@ -22,7 +24,7 @@ class Simulator(Section):
 
     python: str | None = None
     command: str | None = None
-    constants: dict[str, float | int | str | bool | list[float]] = {}
+    constants: dict[str, float | int | str | bool | list[int | float]] = {}
     depends: Files = Field([], description="Further files whose change makes this a different simulator.")
     timeout: Positive | None = Field(None, description="Seconds after which a run counts as failed.")
     version: str = "1"
@@ -60,7 +62,7 @@ class Simulator(Section):
 class Fidelity(Section):
     """A level. With `data` and no `simulator`, it is run by hand."""
 
-    name: Name
+    name: FolderName
     cost: Positive = 1.0
     data: Data | None = None
     columns: Headers = Field({}, description="Headers in this level's tables, where they differ from the names.")

@@ -13,7 +13,7 @@ from krigflow.errors import suggest
 from krigflow.study.levels import Fidelity
 from krigflow.study.space import Column
 from krigflow.study.stages import Infer, Optimize, Predict, Reduce, Surrogate
-from krigflow.study.values import Mistake, Name, Section
+from krigflow.study.values import FolderName, Mistake, Name, Section, within
 from krigflow.study.variables import Input, Output
 
 RESERVED = ("id", "level")  # columns of proposals.csv, which users copy into their tables
@@ -23,7 +23,7 @@ OrEmpty = BeforeValidator(lambda value: {} if value is None else value)
 class Study(Section):
     """A krigflow study. Paths are relative to its file."""
 
-    name: Annotated[str, Field(pattern=r"^\w([\w .+-]*\w)?$", max_length=80)]
+    name: FolderName
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
     store: str | None = Field(None, description="The run store's folder; by default runs/NAME beside the study.")
     inputs: Annotated[dict[Name, Input], Field(min_length=1, max_length=1000)]
@@ -55,7 +55,11 @@ class Study(Section):
 
     @property
     def store_folder(self) -> Path:
-        return self.folder / Path(self.store or f"runs/{self.name}").expanduser()
+        return within(self.folder, self.store or f"runs/{self.name}")
+
+    @property
+    def top(self) -> Fidelity:
+        return self.fidelities[-1]
 
     def level(self, name: str) -> Fidelity:
         return next(level for level in self.fidelities if level.name == name)
@@ -68,6 +72,8 @@ class Study(Section):
             raise Mistake(f'"{name}" {cause}. Rename it.', "outputs" if name in self.outputs else "inputs", name)
         for name in _repeated(level.name.casefold() for level in self.fidelities):
             raise Mistake(f'two levels are called "{name}". Rename one.', "fidelities")
+        for name in _repeated(name for level in self.fidelities for name in {level.name, level.was or level.name}):
+            raise Mistake(f'two levels claim the runs of "{name}". Rename one, or drop its `was`.', "fidelities")
         return self
 
     @model_validator(mode="after")
@@ -76,6 +82,8 @@ class Study(Section):
         for index, level in enumerate(self.fidelities):
             _known(level.columns, names, "an input or output", "fidelities", index, "columns")
             _known(level.lacks, names, "an input or output", "fidelities", index, "lacks")
+            if any(group and set(group) <= set(level.lacks) for group in (self.inputs, self.outputs)):
+                raise Mistake("a level needs an input and an output. Take one off.", "fidelities", index, "lacks")
             for name in self.inputs.keys() & (level.simulator.constants if level.simulator else {}):
                 raise Mistake(f'"{name}" is also an input. Rename one.', "fidelities", index, "simulator", "constants")
         sized = self.vectors + [name for name, spec in self.outputs.items() if spec.size]

@@ -1,6 +1,8 @@
 """The kinds of value that a study holds."""
 
 import glob
+import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -23,15 +25,20 @@ class Mistake(ValueError):
         self.keys = keys
 
 
+def within(folder: Path, name: Path | str) -> Path:
+    """A path relative to a folder. Unlike pathlib, this leaves alone a `~` that is no one's home."""
+    return folder / os.path.expanduser(name)  # noqa: PTH111
+
+
 def locate(name: Path | str, info: ValidationInfo) -> Path:
     """A path as the study means it: relative to the study's folder."""
-    return (info.context or {}).get("folder", Path.cwd()) / Path(name).expanduser()
+    return within((info.context or {}).get("folder", Path.cwd()), name)
 
 
 def existing(name: Path, info: ValidationInfo) -> Path:
     path = locate(name, info)
-    if not path.is_file():
-        neighbours = sorted(file.name for file in path.parent.glob("[!.]*") if file.is_file())
+    if not os.path.isfile(path):  # noqa: PTH113
+        neighbours = sorted(glob.glob("*.*", root_dir=path.parent))  # noqa: PTH207
         hint = suggest(path.name, neighbours) if neighbours else ""
         raise Mistake(f"there is no file {path}. Paths are relative to the study file. {hint}".strip())
     return path
@@ -41,17 +48,19 @@ def _expand(patterns: Any, info: ValidationInfo) -> Any:
     """One path, or a list of paths and globs, as a list of paths."""
     paths = []
     for pattern in patterns if isinstance(patterns, list) else [patterns]:
-        if not isinstance(pattern, str) or locate(pattern, info).is_file():
+        if not isinstance(pattern, str) or os.path.isfile(locate(pattern, info)):  # noqa: PTH113
             paths.append(pattern)
         else:
-            matches = glob.glob(pattern, root_dir=locate("", info), recursive=True)  # noqa: PTH207
-            paths += sorted(match for match in matches if locate(match, info).is_file()) or [pattern]
+            root, rest = ("~/", pattern[2:]) if pattern.startswith("~/") else ("", pattern)
+            matches = glob.glob(rest, root_dir=locate(root, info), recursive=True)  # noqa: PTH207
+            paths += sorted(root + match for match in matches if locate(root + match, info).is_file()) or [pattern]
     return paths
 
 
 File = Annotated[Path, AfterValidator(existing)]
 Files = Annotated[list[File], BeforeValidator(_expand), AfterValidator(lambda paths: list(dict.fromkeys(paths)))]
 Name = Annotated[str, Field(min_length=1, max_length=80)]
+FolderName = Annotated[str, Field(pattern=r"^\w([\w .+-]*\w)?$", max_length=80)]
 Positive = Annotated[float, Field(gt=0)]
 Count = Annotated[int, Field(gt=0)]
 
@@ -62,6 +71,10 @@ class Source(Section):
     tables: Files = []
     inputs: File | None = None
     outputs: File | None = None
+
+    @property
+    def files(self) -> list[Path]:
+        return [*self.tables, *filter(None, [self.inputs, self.outputs])]
 
 
 def _as_source(value: Any) -> Any:
@@ -83,6 +96,8 @@ def _as_reading(value: Any) -> Any:
     if isinstance(value, dict):
         return value
     if isinstance(value, str):
+        with suppress(ValueError):
+            return {"numbers": [float(value)]}
         return {"file": value}
     return {"numbers": value if isinstance(value, list) else [value]}
 

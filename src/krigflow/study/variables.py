@@ -22,8 +22,8 @@ class Distribution(Section):
 
     name: str
 
-    def support(self) -> tuple[float, float]:
-        """The law's own ends where they are finite, and far quantiles where not."""
+    def support(self, bounds: tuple[float, float] | None = None) -> tuple[float, float]:
+        """The bounds if there are any; else the law's own ends where they are finite, and far quantiles where not."""
         from scipy import stats
 
         laws = [name for name, law in vars(stats).items() if isinstance(law, stats.rv_continuous)]
@@ -40,7 +40,9 @@ class Distribution(Section):
         low, high = np.where(np.isfinite(law.support()), law.support(), law.ppf([TAIL, 1 - TAIL]))
         if not low < high:
             raise Mistake(f"these values of {takes} are not valid for {self.name}. See scipy.stats.", "distribution")
-        return float(low), float(high)
+        if bounds and not law.cdf(bounds[0]) < law.cdf(bounds[1]):
+            raise Mistake(f"this law lies from {low:g} to {high:g}, outside the bounds. Move either.", "distribution")
+        return bounds or (float(low), float(high))
 
 
 class Input(Section):
@@ -53,7 +55,7 @@ class Input(Section):
     choices: Annotated[list[str | int | float | bool], Field(min_length=2)] | None = None
     size: Size | None = None
     samples: File | None = None
-    was: float | str | list[float] | None = Field(None, description="This input's value in runs made without it.")
+    was: float | str | bool | list[float] | None = Field(None, description="Its value in runs made without it.")
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -70,10 +72,23 @@ class Input(Section):
             raise Mistake("an integer input needs whole numbers as `bounds`.", "integer")
         if self.choices and len(set(map(str, self.choices))) < len(self.choices):
             raise Mistake("a choice is listed twice. Remove one.", "choices")
-        if self.distribution and self.scale == "log" and not self.bounds:
+        if self.scale == "log" and not self.bounds and not vector:
             raise Mistake("a log scale needs positive `bounds`. Add them, or drop `scale`.", "scale")
         if self.distribution:
-            self.distribution.support()
+            self.distribution.support(self.bounds)
+        return self
+
+    @model_validator(mode="after")
+    def _was_is_a_value(self) -> Self:
+        if self.was is None:
+            return self
+        if self.choices:
+            if self.column("").index(self.was) is None:
+                raise Mistake(f"this is not a choice. {suggest(str(self.was), map(str, self.choices))}", "was")
+        elif isinstance(self.was, str) or np.size(self.was) not in (1, self.size):
+            raise Mistake(f"give one number{f', or a list of {self.size}' if self.size else ''}.", "was")
+        elif self.scale == "log" and np.min(self.was) <= 0:
+            raise Mistake("a log scale needs a positive value. Change it, or drop `scale`.", "was")
         return self
 
     def column(self, name: str) -> Column:
