@@ -14,11 +14,15 @@ WORTHWHILE = 0.5  # the share of the held-out squared error of one common slope 
 
 @record
 class Gain:
-    """Each value's slope on the same value below, (k,), less the `common` slope; and the mean of the field below."""
+    """Each value's slope on the same value below, (k,), less the `common` slope; and the mean of the field below.
+
+    `shift` is the mean difference between the levels. Without it, the fields could lie far off a learned latent space.
+    """
 
     common: float
     slopes: Array
     centre: Array
+    shift: Array
 
     def __call__(self, below: Array) -> Array:
         return self.slopes * (below - self.centre)
@@ -27,7 +31,7 @@ class Gain:
 def fit_gain(below: Array, y: Array) -> Gain:
     """Ridge regression of fields y (n, k) on the level below at the same inputs, shrunk by leave-one-out error."""
     runs, centre = len(y), below.mean(axis=0)
-    g, y = below - centre, y - y.mean(axis=0)
+    g, y, shift = below - centre, y - y.mean(axis=0), y.mean(axis=0) - centre
     squares = (g**2).sum(axis=0)
     common = float(np.vdot(g, y) / squares.sum()) if squares.any() else 1.0
     rest = y - common * g
@@ -37,4 +41,4 @@ def fit_gain(below: Array, y: Array) -> Gain:
         leverage = 1 / runs + g**2 / (squares + ridge)
         if (error := (((rest - trial * g) / (1 - leverage)) ** 2).sum()) < least:
             least, slopes = error, trial
-    return Gain(common, slopes, centre)
+    return Gain(common, slopes, centre, shift)

@@ -1,7 +1,7 @@
 """The whole surrogate: every output through every level, in the user's own inputs."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -14,13 +14,13 @@ from krigflow.fidelity.output import Output, fit_output
 from krigflow.latent.space import LatentSpace
 from krigflow.records import Array, record
 from krigflow.storage.runs import Runs
+from krigflow.study.levels import MOST_RUNS
 from krigflow.study.space import Column, Space
 from krigflow.study.stages import Method
 
 log = logging.getLogger(__name__)
 
 Z95 = 1.959963984540054
-MOST_RUNS = 8_000  # a level; the exact fit's memory grows as their square
 MOST_JOINT = 5_000  # points in one joint draw
 ROWS = 4096  # points predicted at once
 
@@ -92,11 +92,11 @@ class Model:
 
         save(path, self, seed=self.seed)
 
-    def with_level(self, name: str, runs: Runs) -> "Model":
+    def with_level(self, level: str, runs: Runs) -> "Model":
         """The model with one more level on top. Runs that did not give an output are left out of its fit."""
         if len(runs) > MOST_RUNS:
             raise KrigflowError(
-                f'Level "{name}" has {len(runs)} runs, and at most {MOST_RUNS} can be fitted. Use fewer.'
+                f'Level "{level}" has {len(runs)} runs, and at most {MOST_RUNS} can be fitted. Use fewer.'
             )
         rank, outputs, features = len(self.levels), dict(self.outputs), self.space.features(runs.x)
         for name in (column.name for column in self.columns):
@@ -105,21 +105,27 @@ class Model:
                 outputs[name] = fit_output(
                     rank, x, y, outputs.get(name), latent, Method.model_validate(self.method), self.seed
                 )
-        return replace(self, levels=(*self.levels, name), runs=(*self.runs, runs), outputs=outputs)
+        return replace(self, levels=(*self.levels, level), runs=(*self.runs, runs), outputs=outputs)
 
     def with_runs(self, more: Sequence[Runs]) -> "Model":
         """The model with more runs at each level, refitted from the lowest level that gained any."""
         first = next((rank for rank, runs in enumerate(more) if len(runs)), len(more))
-        kept = {name: lower for name, output in self.outputs.items() if (lower := output.at_rank(first - 1))}
-        model = replace(self, levels=self.levels[:first], runs=self.runs[:first], outputs=kept)
+        model = self.below(first)
         for rank in range(first, len(more)):
             model = model.with_level(self.levels[rank], self.runs[rank] + more[rank])
         return model
 
-    def only(self, names: Iterable[str]) -> "Model":
+    def below(self, rank: int) -> "Model":
+        """The model as it was before the level of that rank was added."""
+        kept = {name: lower for name, output in self.outputs.items() if (lower := output.at_rank(rank - 1))}
+        return replace(self, levels=self.levels[:rank], runs=self.runs[:rank], outputs=kept)
+
+    def only(self, names: Collection[str]) -> "Model":
         """The model of some of its outputs."""
-        columns = tuple(column for column in self.columns if column.name in set(names))
-        return replace(self, columns=columns, outputs={c.name: self.outputs[c.name] for c in columns})
+        columns = tuple(column for column in self.columns if column.name in names)
+        return replace(
+            self, columns=columns, outputs={name: one for name, one in self.outputs.items() if name in names}
+        )
 
     def believing(self, rank: int, x: Array) -> "Model":
         """The model as it would be if runs at x, at that level, came out as it expects."""

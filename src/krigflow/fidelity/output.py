@@ -1,5 +1,6 @@
 """One output at one level: a basis, and a chain of levels for each of its coordinates."""
 
+from collections import Counter
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -72,6 +73,16 @@ class Output:
     def lower(self) -> "Output | None":
         return self.at_rank(self.rank - 1)
 
+    @property
+    def links(self) -> dict[str, float]:
+        """The weight of each link at this level, the greatest first. A field's coordinates count by their variance."""
+        weights: Counter[str] = Counter()
+        spreads = _spreads(self.basis, np.column_stack([chain.y for chain in self.chains])) ** 2 + 1e-300
+        for chain, share in zip(self.chains, spreads / spreads.sum(), strict=True):
+            for member in chain.members:
+                weights[member.link] += share * member.weights.sum()
+        return {link: round(float(weight), 3) for link, weight in weights.most_common() if weight >= 0.005}
+
     def gaussian(self, x: Array, noisy: bool = True) -> Gaussian:
         """At features (m, d). With `noisy`, the variances include the scatter that was learned from the runs."""
         mean, variances = np.empty((2, len(x), len(self.chains)))
@@ -117,13 +128,32 @@ class Output:
 def _gained(gain: Gain | None, lower: Output | None, x: Array) -> Array | float:
     if not gain or not lower:
         return 0.0
-    return gain.common * lower.gained(x) + (gain(lower.gaussian(x).mean) if gain.slopes.any() else 0.0)
+    inherited = gain.common * lower.gained(x) + gain.shift
+    return inherited + (gain(lower.gaussian(x).mean) if gain.slopes.any() else 0.0)
 
 
 def fit_output(
     rank: int, x: Array, y: Array, lower: Output | None, latent: LatentSpace | None, method: Method, seed: int
 ) -> Output:
-    """Fit runs y (n, k) at features x (n, d), on top of the level below."""
+    """Fit runs y (n, k) at features x (n, d), on top of the level below.
+
+    A latent space that reconstructs a field well can still bend its dependence on the inputs. So the lowest level keeps
+    one only if it predicts runs left out better than a linear basis does.
+    """
+    if lower or not latent or latent.method == "pca":
+        return _fitted(rank, x, y, lower, latent, method, seed)
+    rivals = [_fitted(rank, x, y, None, start, method, seed) for start in (latent, None)]
+    return min(rivals, key=lambda output: np.mean((output.leave_one_out().mean - y) ** 2))
+
+
+def _spreads(basis: Basis, coordinates: Array) -> Array:
+    """How far each coordinate's scatter moves the field."""
+    return coordinates.std(axis=0) * np.sqrt((basis.jacobian(coordinates) ** 2).sum(axis=1).mean(axis=0))
+
+
+def _fitted(
+    rank: int, x: Array, y: Array, lower: Output | None, latent: LatentSpace | None, method: Method, seed: int
+) -> Output:
     gain = None
     if separate := y.shape[1] <= FEW_VALUES and not latent:
         basis = Basis.identity(y.shape[1])
@@ -133,7 +163,7 @@ def fit_output(
             y = y - _gained(gain, lower, x)
         basis = (lower.basis if lower else Basis.start(y.shape[1], latent)).extended(y)
     coordinates = basis.encode(y)
-    spreads = coordinates.std(axis=0) * np.sqrt((basis.jacobian(coordinates) ** 2).sum(axis=1).mean(axis=0))
+    spreads = _spreads(basis, coordinates)
     chains = []
     for index, spread in enumerate(spreads):
         below = lower.chains[index] if lower and index < len(lower.chains) else None

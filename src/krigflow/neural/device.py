@@ -8,6 +8,8 @@ os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # its banner ignores the lo
 
 import tensorflow as tf
 
+from krigflow.neural import hardware
+
 __all__ = ["configure", "tf"]
 
 log = logging.getLogger(__name__)
@@ -28,3 +30,7 @@ def configure(threads: int, gpu: int) -> None:
         log.warning("TensorFlow is already running, so it keeps the threads and devices that it started with.")
     if found[:gpu]:
         tf.config.experimental.enable_op_determinism()
+
+
+for request in hardware.requested:
+    configure(*request)

@@ -1,16 +1,17 @@
 """A study's runs as they stand: the store, read against today's study, simulators and tables."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
 from krigflow.errors import KrigflowError
 from krigflow.records import Array
-from krigflow.simulators.fingerprint import differences, fingerprint
-from krigflow.storage.files import digest
-from krigflow.storage.runs import Runs, as_numbers
-from krigflow.storage.store import Fingerprint, Outcome, Run, Store
+from krigflow.rounds.budget import SLACK
+from krigflow.simulators.fingerprint import fingerprint
+from krigflow.storage.runs import Runs, as_numbers, read_level
+from krigflow.storage.store import Outcome, Run, Store
 from krigflow.study.levels import Fidelity
 from krigflow.study.model import Study
 
@@ -18,15 +19,20 @@ NEAR = 1e-3  # a row with no id answers a proposal whose every input it matches 
 
 
 class Campaign:
-    """`tables` holds the rows of each level's tables, where the answers to a hand-run level's proposals are."""
+    """`runs` are those that belong to the study as it now is. `aside` are the rest, which nothing uses.
 
-    def __init__(self, study: Study, tables: dict[str, Runs] | None = None) -> None:
-        self.study, self.tables, self.store = study, tables or {}, Store(study.store_folder)
+    `table` gives the rows of a level's tables, and `answers` the row that answers each proposal made by hand.
+    """
+
+    def __init__(self, study: Study, table: Callable[[str], Runs] | None = None) -> None:
+        self.study, self.store = study, Store(study.store_folder)
+        self.table = table or cache(lambda name: read_level(study, study.level(name), name == study.top.name))
         self.fingerprints = {
             level.name: fingerprint(level.simulator, study.folder) for level in study.fidelities if level.simulator
         }
         self.runs: list[Run] = []
         self.aside: list[Run] = []
+        self.answers: dict[str, int] = {}
         renamed = {level.was: level.name for level in study.fidelities}
         for run in self.store.runs():
             current = self._current(replace(run, level=renamed.get(run.level, run.level)))
@@ -36,86 +42,85 @@ class Campaign:
             self.runs = [updated.get(run.id, run) for run in self.runs]
 
     def select(self, level: str | None = None, stage: str | None = None, status: str | None = None) -> list[Run]:
-        return [
-            r for r in self.runs if level in (None, r.level) and stage in (None, r.stage) and status in (None, r.status)
-        ]
+        wanted = {"level": level, "stage": stage, "status": status}.items()
+        return [run for run in self.runs if all(value in (None, getattr(run, key)) for key, value in wanted)]
+
+    def cost(self, run: Run) -> float:
+        """A proposal that was declined costs nothing. A run that was made and then excluded still does."""
+        declined = run.status == "excluded" and not run.outcome.fingerprint
+        return 0.0 if declined else self.study.level(run.level).cost
 
     @cached_property
     def spent(self) -> float:
-        """The cost of the runs asked for, pending ones included, but not proposals that were declined."""
-        costs = {level.name: level.cost for level in self.study.fidelities}
-        return sum(costs[run.level] for run in self.runs if run.status != "excluded" or run.outcome.fingerprint)
+        """The cost of the runs asked for, pending ones included."""
+        return sum(map(self.cost, self.runs))
 
-    def by_hand(self, run: Run) -> bool:
-        return run.level not in self.fingerprints
+    @property
+    def waiting(self) -> list[Run]:
+        """The proposals that the user is to run by hand."""
+        return [run for run in self.select(status="pending") if run.level not in self.fingerprints]
+
+    def due(self, stage: str) -> list[Run]:
+        """A stage's pending simulator runs, less any that a lowered budget no longer covers."""
+        pending = [run for run in self.select(stage=stage, status="pending") if run.level in self.fingerprints]
+        if not self.study.optimize:
+            return pending if stage == "design" else []
+        left = self.study.optimize.budget - self.spent + sum(map(self.cost, pending))
+        totals = np.cumsum([self.cost(run) for run in pending])
+        return pending[: int((totals <= left + SLACK * self.study.top.cost).sum())]
+
+    def inputs(self, run: Run) -> Array:
+        """The inputs that a run was asked for, (columns,)."""
+        return np.concatenate([as_numbers(column, run.inputs[column.name]) for column in self.study.input_columns])
 
     def arrays(self, runs: list[Run]) -> Runs:
-        """Runs as arrays. Those that have not finished have NaN for outputs."""
-        found = [run.inputs | (run.outcome.outputs if run.status == "finished" else {}) for run in runs]
+        """Runs as arrays, with the inputs really used for those made by hand. Outputs are NaN until they finish."""
+        found = [run.inputs | self._outputs(run) for run in runs]
         values = {
             column.name: np.reshape([as_numbers(column, row.get(column.name)) for row in found], (-1, column.width))
             for column in self.study.input_columns + self.study.output_columns
         }
-        for column in self.study.input_columns:
-            values[column.name][[column.name in self.study.level(run.level).lacks for run in runs]] = np.nan
-        return Runs.of(self.study, values, [run.id for run in runs])
+        for name, lacked in values.items():
+            lacked[[name in self.study.level(run.level).lacks for run in runs]] = np.nan
+        arrays = Runs.of(self.study, values, [run.id for run in runs])
+        for index, run in enumerate(runs):
+            if (row := self.answers.get(run.id)) is not None:
+                table = self.table(run.level)
+                arrays.x[index] = table.x[row]
+                for name, y in arrays.y.items():
+                    y[index] = table.y[name][row]
+        return arrays
 
-    def simulated(self, level: str, stage: str) -> Runs:
-        """The finished and failed runs that krigflow made itself, as arrays. Answers by hand are in the tables."""
-        ended = [run for run in self.select(level, stage) if run.status in ("finished", "failed")]
-        return self.arrays([run for run in ended if run.outcome.fingerprint])
+    def initial(self, level: str) -> Runs:
+        """What a level is first fitted to: its tables, answers included, and its simulator's initial design."""
+        return self.table(level).take(self.usable(level)) + self._simulated(self.select(level, "design"))
 
-    def rows(self, level: str) -> Runs:
-        """A level's table, less rows that stand for a pending or excluded proposal."""
-        table = self.tables[level]
-        unanswered = [run.id for run in self.select(level) if run.status in ("pending", "excluded")]
-        repeated = [run.id for run in self.select(level) if run.outcome.fingerprint]
-        answered = table.blank & np.isin(table.ids, [run.id for run in self.runs])
-        unusable = table.blank & np.isnan(table.x).all(axis=1)
-        return table.take(~(np.isin(table.ids, unanswered + repeated) | answered | unusable))
+    def gained(self, level: str) -> Runs:
+        """The runs that a level's simulator has made since its initial design."""
+        return self._simulated([run for run in self.select(level) if run.stage != "design"])
 
-    def state(self, runs: list[Run]) -> str:
-        """A digest that changes whenever these runs do."""
-        return digest([[run.id, run.status, run.outcome.outputs] for run in runs])
+    def usable(self, level: str) -> Array:
+        """Which rows of a level's table are runs: not those of a pending or excluded proposal, nor copies of ours."""
+        table, runs = self.table(level), self.select(level)
+        unwanted = [run.id for run in runs if run.status in ("pending", "excluded") or run.outcome.fingerprint]
+        placeholder = table.blank & (np.isin(table.ids, [run.id for run in self.runs]) | np.isnan(table.x).all(axis=1))
+        return ~(np.isin(table.ids, unwanted) | placeholder)
 
-    def check_simulators(self) -> None:
-        """Stop if a simulator has changed since it made its runs, unless the user has said to keep them."""
-        for level in (level for level in self.study.fidelities if level.simulator):
-            assert level.simulator
-            now = self.fingerprints[level.name]
-            for run in self.aside if not self.select(level.name) else []:
-                if run.level != level.name and (run.outcome.fingerprint, run.version) == (now, level.version):
-                    raise KrigflowError(
-                        f'Level "{level.name}" has no runs, but {self.store.folder} holds runs of its simulator under'
-                        f' the name "{run.level}". Add `was: {run.level}` to the level to keep them.'
-                    )
-            for name, earlier in self._other_fingerprints(level).items():
-                if level.simulator.keep_runs:
-                    self.store.add_consent(name, digest(now))
-                    continue
-                version = level.version
-                new = str(int(version) + 1) if version.isdigit() else f"{version}b"
-                raise KrigflowError(
-                    f'The simulator of level "{level.name}" has changed since its runs in {self.store.folder} were made'
-                    f" ({differences(earlier, now)}). Under its `simulator`, either set `version: {new}` to put"
-                    " those runs aside, or, if its results are the same, set `keep_runs: true` for one launch."
-                )
+    def _outputs(self, run: Run) -> dict[str, object]:
+        """An output that had another size when the run was made is missing for it."""
+        outputs = run.outcome.outputs if run.status == "finished" else {}
+        kept = [c.name for c in self.study.output_columns if c.name in outputs and np.size(outputs[c.name]) == c.width]
+        return {name: outputs[name] for name in kept}
 
-    def _other_fingerprints(self, level: Fidelity) -> dict[str, Fingerprint]:
-        same, consents = {digest(self.fingerprints[level.name])}, self.store.consents()
-        for _ in consents:
-            same |= {earlier for earlier, later in consents if later in same}
-        used = [run.outcome.fingerprint for run in self.select(level.name) if run.status in ("finished", "failed")]
-        return {name: one for one in used if one and (name := digest(one)) not in same}
+    def _simulated(self, runs: list[Run]) -> Runs:
+        return self.arrays([run for run in runs if run.status in ("finished", "failed") and run.outcome.fingerprint])
 
     def _current(self, run: Run) -> Run | None:
         """The run in today's terms, or None if its level, version or inputs are no longer in the study."""
         level = next((level for level in self.study.fidelities if level.name == run.level), None)
-        if (
-            not level
-            or (level.simulator and level.version != run.version)
-            or run.inputs.keys() - self.study.inputs.keys()
-        ):
+        if not level or (level.simulator and level.version != run.version):
+            return None
+        if run.inputs.keys() - self.study.inputs.keys():
             return None
         for name, spec in self.study.inputs.items():
             if name not in run.inputs and spec.was is None:
@@ -131,27 +136,26 @@ class Campaign:
         """A simulator that never worked can be mended freely: the failures of its earlier forms are pending again."""
         if self.select(level.name, status="finished"):
             return {}
-        failed = self.select(level.name, status="failed")
-        return {
-            run.id: run.ended(Outcome()) for run in failed if run.outcome.fingerprint != self.fingerprints[level.name]
-        }
+        failed, now = self.select(level.name, status="failed"), self.fingerprints[level.name]
+        return {run.id: run.ended(Outcome()) for run in failed if run.outcome.fingerprint != now}
 
     def _answered(self, level: Fidelity) -> dict[str, Run]:
-        table, answers = self.tables.get(level.name), {}
-        if table is None:
-            return {}
-        anonymous = ~np.isin(table.ids, [run.id for run in self.runs]) & ~table.blank
+        answered = {}
         for run in self.select(level.name, status="pending"):
+            table = self.table(level.name)
             rows = (table.ids == run.id) & ~table.blank
             if not rows.any():
-                gap = np.abs(table.x - self.arrays([run]).x)
-                rows = anonymous & ~(gap > self._tolerance(self.arrays([run]).x[0])).any(axis=1)
+                x = self.arrays([run]).x[0]
+                rows = ~np.isin(table.ids, [other.id for other in self.runs]) & ~table.blank
+                rows &= ~(np.abs(table.x - x) > self._tolerance(x)).any(axis=1)
             if rows.any():
-                answers[run.id] = run.ended(Outcome("failed" if table.failed[rows].all() else "finished"))
-        return answers
+                worked = rows & ~table.failed
+                self.answers[run.id] = int(np.argmax(worked if worked.any() else rows))
+                answered[run.id] = run.ended(Outcome("finished" if worked.any() else "failed"))
+        return answered
 
     def _tolerance(self, x: Array) -> Array:
-        specs = [(spec, spec.size or 1) for spec in self.study.inputs.values()]
-        spans = [np.ptp(spec.bounds) if spec.bounds and spec.scale == "linear" else np.nan for spec, _ in specs]
-        ranges = np.repeat(spans, [width for _, width in specs])
+        specs = self.study.inputs.values()
+        spans = [np.ptp(spec.bounds) if spec.bounds and spec.scale == "linear" else np.nan for spec in specs]
+        ranges = np.repeat(spans, [spec.size or 1 for spec in specs])
         return NEAR * np.where(np.isnan(ranges), np.abs(x), ranges)

@@ -8,6 +8,7 @@ from krigflow.records import Array
 from krigflow.study.space import Space
 
 FEWEST = 2  # runs that the top level needs before anything can be fitted
+MOST_FAILURES = 5  # of a simulator that has never worked
 
 
 def design_sizes(dimension: int, costs: Sequence[float], budget: float | None) -> list[int]:

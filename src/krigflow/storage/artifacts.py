@@ -8,30 +8,31 @@ import json
 from collections.abc import Iterable
 from dataclasses import fields
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
 
 import h5py
 import numpy as np
+import scipy
 
+import krigflow
 from krigflow.errors import KrigflowError
 from krigflow.records import TYPES
 from krigflow.storage.files import atomically, checksum
 
 FORMAT = 1
+CHECKSUMMED = ("v110", "v110")  # the oldest layout of HDF5 in which headers and chunk indices have checksums
 T = TypeVar("T")
 
 
 def save(path: Path | str, content: object, *, seed: int = 0, sources: Iterable[Path | str] = ()) -> None:
     """Write a record, with the seed, package versions and checksums of the files that it was made from."""
-    with atomically(Path(path)) as draft, h5py.File(draft, "w", track_order=True) as file:
-        _write(file, content)
-        file.attrs["format_version"] = FORMAT
-        file.attrs["seed"] = seed
-        file.attrs["package_versions"] = _versions()
-        file.attrs["input_checksums"] = json.dumps({str(source): checksum(Path(source)) for source in sources})
+    checksums = json.dumps({str(source): checksum(Path(source)) for source in sources})
+    stamp = {"format_version": FORMAT, "seed": seed, "package_versions": _versions(), "input_checksums": checksums}
+    with atomically(Path(path)) as draft, h5py.File(draft, "w", track_order=True, libver=CHECKSUMMED) as file:
+        file.attrs.update(stamp)
+        _write(file, content)  # a record's own `seed` takes the stamp's place
 
 
 def load(path: Path | str, kind: type[T]) -> T:
@@ -45,13 +46,15 @@ def load(path: Path | str, kind: type[T]) -> T:
             if (found := file.attrs["@type"]) != kind.__name__:
                 raise KrigflowError(f"{path}: holds a {found}, not a {kind.__name__}. Check the path.")
             return _read(file)
-    except (OSError, KeyError, TypeError) as error:
+    except KrigflowError:
+        raise
+    except (OSError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise KrigflowError(f"{path}: damaged, or not a krigflow artifact ({error}). Make it again.") from error
 
 
 @cache
 def _versions() -> str:
-    return json.dumps({name: version(name) for name in ("krigflow", "numpy", "scipy", "h5py")})
+    return json.dumps({module.__name__: module.__version__ for module in (krigflow, np, scipy, h5py)})
 
 
 def _write(group: h5py.Group, value: Any) -> None:
@@ -66,8 +69,10 @@ def _write(group: h5py.Group, value: Any) -> None:
     for name, part in parts.items():
         if part is None:
             group.attrs[name] = h5py.Empty("f")
+        elif isinstance(part, np.ndarray) and part.dtype.kind == "U":
+            group.create_dataset(name, data=part.astype(object), dtype=h5py.string_dtype())
         elif isinstance(part, np.ndarray):
-            group[name] = part.astype(object) if part.dtype.kind == "U" else part
+            group.create_dataset(name, data=part, fletcher32=part.size > 1)
         elif np.isscalar(part):
             group.attrs[name] = str(part) if isinstance(part, str) else part
         else:
@@ -88,7 +93,7 @@ def _read(group: h5py.Group) -> Any:
     if kind == "dict":
         return {key: part(_escape(key)) for key in json.loads(group.attrs["@keys"])}
     if kind == "tuple":
-        return tuple(part(str(index)) for index in range(len(group) + len(group.attrs) - 1))
+        return tuple(part(str(index)) for index in range(sum(map(str.isdigit, [*group, *group.attrs]))))
     return TYPES[kind](**{field.name: part(field.name) for field in fields(TYPES[kind])})
 
 

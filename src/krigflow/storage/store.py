@@ -3,7 +3,7 @@
 rounds/STAGE.N.json    the runs that a round proposed, or the verdict that ended it
 events/ID.N.json       what became of a run; its last event holds
 consents/DIGEST.json   simulators that the user declared to be the same
-work/ID/               a run's own folder, with its log
+work/ID/N/             the folder of a run's Nth attempt, with its log
 """
 
 import json
@@ -11,6 +11,7 @@ import os
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache
+from itertools import count
 from pathlib import Path
 from typing import Any, Literal
 
@@ -84,6 +85,10 @@ class Store:
     def add_outcome(self, run: Run, outcome: Outcome) -> None:
         self._append("events", run.id, {"level": run.level, "inputs": run.inputs, "outcome": asdict(outcome)})
 
+    def size(self) -> int:
+        """The number of rounds and events, which grows with every change."""
+        return len(self._records("rounds")) + len(self._records("events"))
+
     def events(self, run: Run) -> int:
         return self._next("events", run.id)
 
@@ -94,9 +99,12 @@ class Store:
     def add_consent(self, earlier: str, later: str) -> None:
         self._append("consents", digest([earlier, later]), {"pair": [earlier, later]})
 
-    def work(self, run: Run) -> Path:
-        """The folder of a run's attempts."""
-        return self.folder / "work" / run.id
+    def attempt(self, run: Run, number: int) -> Path:
+        """The folder of one of a run's attempts, counted from 1."""
+        return self.folder / "work" / run.id / str(number)
+
+    def attempts(self, run: Run) -> int:
+        return next(number for number in count() if not self.attempt(run, number + 1).exists())
 
     def lock(self, name: str) -> FileLock:
         """A lock that the system frees if its holder dies."""

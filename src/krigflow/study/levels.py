@@ -18,6 +18,11 @@ class Resources(Section):
     mem_mb: Count | None = None
     runtime: Count | None = None
 
+    @property
+    def requests(self) -> dict[str, int]:
+        """Snakemake's resources. What is not set is left to the profile."""
+        return {name: value for name, value in self if value and name != "threads"}
+
 
 class Simulator(Section):
     """A Python function, `FILE.py:FUNCTION`, or a command that reads `{parameters}` and writes `{results}`."""

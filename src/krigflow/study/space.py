@@ -71,14 +71,20 @@ class Number:
     size = 1
 
     def at(self, u: Array) -> Array:
-        low, high = (self.low - 0.5, self.high + 0.5) if self.integer else (self.low, self.high)
+        low, high = self._ends
         if self.law:
-            first, last = self._law.cdf([low, high]) if self.bounded else (1e-9, 1 - 1e-9)
+            first, last = self._shares
             x = self._law.ppf(first + u * (last - first))
         else:
             x = low * (high / low) ** u if self.log else low + u * (high - low)
         x = x.round() if self.integer else x
         return x.clip(self.low, self.high) if self.bounded else x
+
+    def position(self, x: Array) -> Array:
+        low, high = self._ends
+        if self.law:
+            return (self._law.cdf(x) - self._shares[0]) / np.ptp(self._shares)
+        return np.log(x / low) / np.log(high / low) if self.log else (x - low) / (high - low)
 
     def features(self, x: Array) -> Array:
         if self.log:
@@ -87,6 +93,14 @@ class Number:
 
     def value(self, x: Array) -> Any:
         return int(x[0]) if self.integer else float(x[0])
+
+    @property
+    def _ends(self) -> tuple[float, float]:
+        return (self.low - 0.5, self.high + 0.5) if self.integer else (self.low, self.high)
+
+    @cached_property
+    def _shares(self) -> Array:
+        return self._law.cdf(self._ends) if self.bounded else np.array([1e-9, 1 - 1e-9])
 
     @cached_property
     def _law(self) -> Any:
@@ -106,6 +120,9 @@ class Choice:
 
     def at(self, u: Array) -> Array:
         return np.floor(u * len(self.column.choices)).clip(0, len(self.column.choices) - 1)
+
+    def position(self, x: Array) -> Array:
+        return (x + 0.5) / len(self.column.choices)
 
     def features(self, x: Array) -> Array:
         return np.where(np.isnan(x), np.nan, x == np.arange(len(self.column.choices)))
@@ -144,8 +161,13 @@ class Vector:
         x = self.latent.decode(self._corner + u * self._span)
         return (np.exp(x) if self.log else x).clip(self.low, self.high)
 
+    def codes(self, x: Array) -> Array:
+        return self.latent.encode(np.log(x) if self.log else x)
+
     def features(self, x: Array) -> Array:
-        return (self.latent.encode(np.log(x) if self.log else x) - self._corner) / self._span
+        return (self.codes(x) - self._corner) / self._span
+
+    position = features
 
     def value(self, x: Array) -> Any:
         return x.tolist()
@@ -195,9 +217,13 @@ class Space:
         """Physical values at points (n, size) of the cube."""
         return np.hstack([axis.at(part) for axis, part in self._by_size(u)])
 
+    def position(self, x: Array) -> Array:
+        """The points of the cube that stand for physical values, or the nearest ones."""
+        return np.hstack([axis.position(part) for axis, part in self.split(x)]).clip(0, 1)
+
     def plausible(self, u: Array) -> Array:
         checks = [axis.plausible(part) for axis, part in self._by_size(u) if isinstance(axis, Vector)]
-        return np.logical_and.reduce([np.ones(len(u), bool), *checks])
+        return np.asarray(np.all([np.ones(len(u), bool), *checks], axis=0))
 
     def features(self, x: Array) -> Array:
         """What a model sees of physical values: about 0 to 1 in each column."""

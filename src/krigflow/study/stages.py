@@ -43,15 +43,20 @@ class Predict(Section):
     columns: Headers = {}
 
 
-class Optimize(Section):
-    """A search. `budget` is the total cost of all the runs that krigflow asks for."""
+class Effort(Section):
+    """How long a search goes on. `budget` is the total cost of all the runs that krigflow asks for."""
+
+    budget: Annotated[float, Field(ge=0)]
+    batch: Annotated[int, Field(gt=0, le=1000)] = 1
+    tolerance: Positive = 1e-7
+
+
+class Optimize(Effort):
+    """A search, and what it is after."""
 
     minimize: str | None = None
     maximize: str | None = None
     match: dict[str, Value] = {}
-    budget: Annotated[float, Field(ge=0)]
-    batch: Annotated[int, Field(gt=0, le=1000)] = 1
-    tolerance: Positive = 1e-7
     resources: Resources = Resources()
 
     @model_validator(mode="after")

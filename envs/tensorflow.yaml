@@ -1,0 +1,15 @@
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - h5py==3.14.0
+      - numpy==2.4.6
+      - pydantic==2.14.4
+      - ruamel-yaml==0.19.1
+      - scipy==1.17.1
+      - tensorflow==2.22.1
+      - tensorflow-probability==0.25.0
+      - tf-keras==2.22.0

@@ -1,0 +1,3 @@
+# Snakemake applies this profile to every launch.
+nolock: true # krigflow holds its own lock, which a killed launch does not leave behind
+rerun-incomplete: true

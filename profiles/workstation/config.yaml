@@ -1,0 +1,3 @@
+cores: all
+resources:
+  gpu: 1 # the GPUs that this machine has

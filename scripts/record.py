@@ -1,0 +1,14 @@
+from krigflow.rounds.campaign import Campaign
+from krigflow.rounds.ledger import Ledger
+from krigflow.search.round import progress_of
+from krigflow.workflow.job import running
+from krigflow.workflow.proposals import history
+from krigflow.workflow.settings import Settings
+
+with running(snakemake) as job:
+    campaign = Campaign(job.study)
+    ledger = Ledger.of(campaign)
+    job.save(ledger, "ledger")
+    job.write("table", history(job.study, ledger))
+    if job.study.optimize:
+        job.save(progress_of(Settings(job.study).standing(campaign)), "progress")

@@ -1,0 +1,3 @@
+from krigflow.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The `kf.*` calls: the stages, on arrays."""

@@ -1,0 +1,32 @@
+"""What a search may still spend."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+SLACK = 1e-9  # of the top level's cost, for the round-off in a sum of costs
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Each level's cost, what is left, and how many cheap runs the search has chosen since its last top-level one."""
+
+    costs: Sequence[float]
+    left: float
+    streak: int = 0
+
+    @property
+    def top(self) -> int:
+        return len(self.costs) - 1
+
+    def affords(self, rank: int) -> bool:
+        """Only a top-level run can be the answer, so a cheap one must leave enough for that."""
+        return self.costs[-1] + (self.costs[rank] if rank < self.top else 0) <= self.left + SLACK * self.costs[-1]
+
+    def after(self, rank: int) -> "Budget":
+        return replace(self, left=self.left - self.costs[rank], streak=0 if rank == self.top else self.streak + 1)
+
+    def after_all(self, ranks: Iterable[int]) -> "Budget":
+        budget = self
+        for rank in ranks:
+            budget = budget.after(rank)
+        return budget

@@ -1,0 +1,1 @@
+"""Acquisitions: where to run next, and at which level."""

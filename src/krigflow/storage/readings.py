@@ -1,0 +1,54 @@
+"""The files that a study names beside its levels' tables."""
+
+from collections.abc import Mapping
+
+from krigflow.errors import KrigflowError
+from krigflow.records import Array
+from krigflow.storage.runs import Runs, read_runs
+from krigflow.storage.tables import read_inputs, read_values
+from krigflow.study.model import Study
+from krigflow.study.space import Codec, Space
+from krigflow.study.values import Source
+
+FEWEST_EXAMPLES = 4
+
+
+def read_examples(study: Study, name: str) -> Array:
+    """The examples (n, size) of a vector input."""
+    spec = study.inputs[name]
+    assert spec.samples
+    examples = read_inputs(spec.samples, [spec.column(name)])
+    if len(examples) < FEWEST_EXAMPLES:
+        raise KrigflowError(f"{spec.samples}: has {len(examples)} examples. Give at least {FEWEST_EXAMPLES}.")
+    return examples
+
+
+def space_of(study: Study, latents: Mapping[str, Codec]) -> Space:
+    """The study's inputs, given the latent space of each vector."""
+    return Space(
+        tuple(
+            spec.vector(name, latents[name], read_examples(study, name)) if spec.size else spec.axis(name)
+            for name, spec in study.inputs.items()
+        )
+    )
+
+
+def read_held_out(study: Study) -> Runs:
+    """The validation runs. Their headers are the study's own names or else the top level's."""
+    source, own = study.surrogate.validation or Source(), study.surrogate.columns
+    try:
+        return read_runs(study, source, study.top.columns | own, may_lack=study.outputs)
+    except KrigflowError:
+        if not study.top.columns:
+            raise
+        return read_runs(study, source, own, may_lack=study.outputs)
+
+
+def read_observation(study: Study) -> tuple[dict[str, Array], dict[str, Array]]:
+    """The observed values of each output, and the standard deviations of their noise."""
+    assert study.infer
+    noise = read_values(study.infer.noise, study.output_columns, "infer.noise")
+    for name, deviations in noise.items():
+        if not (deviations > 0).all():
+            raise KrigflowError(f"infer.noise.{name}: a standard deviation must be positive. Change it.")
+    return read_values(study.infer.observed, study.output_columns, "infer.observed"), noise

@@ -1,0 +1,79 @@
+"""Everything that can be found wrong with a study's files before any job starts."""
+
+import ast
+import logging
+import os
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+
+from krigflow.errors import KrigflowError
+from krigflow.rounds.campaign import Campaign
+from krigflow.rounds.design import FEWEST
+from krigflow.rounds.guards import check_simulators
+from krigflow.rounds.opening import check_budget
+from krigflow.storage.readings import read_examples, read_held_out, read_observation
+from krigflow.storage.tables import read_inputs, read_values
+from krigflow.study.levels import MOST_RUNS, Fidelity
+from krigflow.study.model import Study
+from krigflow.study.values import within
+
+log = logging.getLogger(__name__)
+
+
+def check(campaign: Campaign) -> list[tuple[str, str]]:
+    """Raise the first mistake. Returns what `check_simulators` does."""
+    study = campaign.study
+    for level in study.fidelities:
+        _check_table(campaign, level)
+        _check_call(study, level)
+    for name in study.vectors:
+        read_examples(study, name)
+    read_held_out(study)
+    if study.predict:
+        read_inputs(study.predict.points, study.input_columns, study.predict.columns)
+    if study.optimize:
+        read_values(study.optimize.match, study.output_columns, "optimize.match")
+    if study.infer:
+        read_observation(study)
+    consents = check_simulators(campaign)
+    check_budget(campaign)
+    if campaign.aside:
+        levels = ", ".join(sorted({f'"{run.level}" version {run.version}' for run in campaign.aside}))
+        log.warning("%d stored runs no longer match the study, and are set aside: %s.", len(campaign.aside), levels)
+    return consents
+
+
+def _check_table(campaign: Campaign, level: Fidelity) -> None:
+    study, runs = campaign.study, campaign.initial(level.name)
+    files = level.data.files if level.data else []
+    place = ", ".join(map(str, files)) or f'Level "{level.name}"'
+    for file in files:
+        if file.resolve().is_relative_to(Path("results", study.name).resolve()):
+            raise KrigflowError(f"{file}: results are rewritten, so a table cannot be kept there. Move it.")
+    if (count := max(len(runs), level.runs or 0)) > MOST_RUNS:
+        raise KrigflowError(f"{place}: has {count} runs, and at most {MOST_RUNS} a level can be fitted. Use fewer.")
+    if level is study.top and not (level.simulator or level.runs or study.optimize):
+        for name in study.outputs:
+            if (count := int(np.sum(runs.has(name)))) < FEWEST:
+                raise KrigflowError(f'{place}: has {count} runs with a value of "{name}". Give at least {FEWEST}.')
+
+
+def _check_call(study: Study, level: Fidelity) -> None:
+    if level.simulator and level.simulator.python:
+        file, _, function = level.simulator.python.rpartition(":")
+        source = (path := within(study.folder, file)).read_bytes()
+        try:
+            ast.parse(source)
+        except SyntaxError as error:
+            raise KrigflowError(f"{path}, line {error.lineno}: {error.msg}. Mend the Python.") from None
+        if not re.search(rb"\b%s\b|import \*" % function.encode(), source):
+            raise KrigflowError(f'{path}: has no function "{function}". Mend `python` in level "{level.name}".')
+    elif level.simulator and level.simulator.command:
+        program = shlex.split(level.simulator.command)[0].replace("{study}", str(study.folder))
+        path = study.folder / program
+        if "/" in program and not program.startswith(("/", "~")) and not os.access(path, os.X_OK):
+            fault = "is not executable. Use chmod +x" if path.exists() else "does not exist. Mend the path"
+            raise KrigflowError(f'{path}: the command of level "{level.name}" {fault}.')

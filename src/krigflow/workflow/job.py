@@ -1,0 +1,88 @@
+"""What every script does around its own work: read the study, log, and end on a message if the user must act."""
+
+import logging
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from krigflow.errors import KrigflowError
+from krigflow.storage.files import atomically
+from krigflow.storage.tables import as_csv
+from krigflow.study.files import validate
+from krigflow.study.levels import Fidelity
+from krigflow.study.model import Study
+from krigflow.workflow.results import Results, slug
+
+if TYPE_CHECKING:
+    from krigflow.latent.space import LatentSpace
+    from krigflow.study.space import Space
+
+log = logging.getLogger("krigflow")
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Job:
+    snakemake: Any
+    study: Study
+
+    @property
+    def results(self) -> Results:
+        return Results(self.study)
+
+    @property
+    def level(self) -> Fidelity:
+        """The level that the job's wildcard names."""
+        return next(level for level in self.study.fidelities if slug(level.name) == self.snakemake.wildcards.level)
+
+    def load(self, name: str, kind: type[T]) -> T:
+        from krigflow.storage.artifacts import load
+
+        return load(self.snakemake.input[name], kind)
+
+    def save(self, content: object, name: str = "artifact", files: Sequence[Path] = ()) -> None:
+        """Write an artifact, with the checksums of the job's inputs and of the user's files that it read."""
+        from krigflow.storage.artifacts import save
+
+        save(self.snakemake.output[name], content, seed=self.study.seed, sources=[*self.snakemake.input, *files])
+
+    def write(self, name: str, content: str | Mapping[str, Sequence[Any]]) -> None:
+        """Write text, or columns as CSV."""
+        with atomically(Path(self.snakemake.output[name])) as draft:
+            draft.write_text(content if isinstance(content, str) else as_csv(content), encoding="utf-8")
+
+    def latents(self, names: Sequence[str]) -> dict[str, "LatentSpace"]:
+        from krigflow.latent.space import LatentSpace
+        from krigflow.storage.artifacts import load
+
+        return {name: load(self.results.latent(name), LatentSpace) for name in names}
+
+    def space(self) -> "Space":
+        from krigflow.storage.readings import space_of
+
+        return space_of(self.study, self.latents(self.study.vectors))
+
+
+@contextmanager
+def running(snakemake: Any) -> Iterator[Job]:
+    """Messages go to the job's log and to the terminal. A fault of ours goes to both with its traceback."""
+    show_progress()
+    log.addHandler(logging.FileHandler(snakemake.log[0], mode="w", encoding="utf-8"))
+    try:
+        yield Job(snakemake, validate(snakemake.config["study"], Path(snakemake.config["folder"])))
+    except KrigflowError as error:
+        log.error("Error: %s", error)
+        sys.exit(1)
+    except Exception:
+        log.exception("The job failed.")
+        sys.exit(1)
+
+
+def show_progress() -> None:
+    if not log.handlers:
+        log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    log.propagate = False
