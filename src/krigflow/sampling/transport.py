@@ -14,10 +14,13 @@ from krigflow.neural.training import train
 from krigflow.records import Array
 from krigflow.sampling.coupling import SplineCoupling
 from krigflow.sampling.flow import Flow
+from krigflow.sampling.weights import resample
 
 CHUNK = 1024
 BATCH = 256
 RATE = 5e-3
+HELD_OUT = 8  # one point in so many
+OVERFITTED = 0.5  # nats a point
 
 Masks = tuple[tuple[bool, ...], ...]
 Weights = tuple[tuple[Layer, ...], ...]
@@ -52,15 +55,26 @@ def fit_flow(
 ) -> Flow:
     """Train onward from `flow` to maximise sum_i w_i log q(x_i), over points x (n, d) with weights w (n,).
 
-    Batches are drawn in proportion to the weights, so no step is spent on points that count for nothing.
+    Batches are drawn in proportion to the weights, so no step is spent on points that count for nothing. In many
+    dimensions a flow soon learns its points by heart, so the one returned is the best on points held out, and training
+    stops once it falls well below that. Points are held out by position: add new ones at the end.
     """
-    shares = softmax(log_weights)
+    x, log_weights = x[log_weights > -np.inf], log_weights[log_weights > -np.inf]
+    trial = x[::HELD_OUT][resample(log_weights[::HELD_OUT], CHUNK, rng)]
+    shares = softmax(np.where(np.arange(len(x)) % HELD_OUT, log_weights, -np.inf))
 
     def batches(count: int) -> tuple[Array, ...]:
         return (x[rng.choice(len(x), (count, BATCH), p=shares)].swapaxes(1, 2),)
 
-    *_, trained = train(_loss(_masks(flow)), _weights(flow), batches, steps=steps, rate=rate)
-    return replace(flow, networks=tuple(map(Network, trained)))
+    best = FlowProposal(flow).log_density(trial).mean()
+    for weights in train(_loss(_masks(flow)), _weights(flow), batches, steps=steps, rate=rate):
+        trained = replace(flow, networks=tuple(map(Network, weights)))
+        score = FlowProposal(trained).log_density(trial).mean()
+        if score > best:
+            flow, best = trained, score
+        elif score < best - OVERFITTED:
+            break
+    return flow
 
 
 def _chain(masks: Masks, forward: bool, weights: Weights, points: Any) -> tuple[Any, Any]:
@@ -86,7 +100,7 @@ def _compiled(masks: Masks, forward: bool) -> Callable[..., Any]:
 def _apply(flow: Flow, points: Array, *, forward: bool) -> tuple[Array, Array]:
     """`_chain` on any number of points (n, d), in chunks of one size so that it compiles once."""
     n, d = points.shape
-    padded = np.full((CHUNK * (n // CHUNK + 1), d), 0.5, np.float32)
+    padded = np.full((CHUNK * max(-(-n // CHUNK), 1), d), 0.5, np.float32)
     padded[:n] = points
     weights = tf.nest.map_structure(lambda array: tf.constant(array, tf.float32), _weights(flow))
     chain = partial(_compiled(_masks(flow), forward), weights)

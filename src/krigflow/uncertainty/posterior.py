@@ -54,9 +54,8 @@ def sample_posterior(log_likelihood: LogLikelihood, dimension: int, *, draws: in
     rng = np.random.default_rng(seed)
     target = _on_cube(log_likelihood)
     log.info("Finding the posterior's mass")
-    flow, whitening, proposal = _learn(target, explore(target, dimension, rng), rng)
+    flow, whitening, proposal, x, log_weights = _learn(target, explore(target, dimension, rng), rng)
 
-    x, log_weights = _weighted_draws(target, proposal, max(draws, 1000), rng)
     most = MOST_PER_DRAW * max(draws, 4000)
     while (reached := effective(log_weights)) < draws and len(x) < most:
         lacking = 1.05 * len(x) * (draws / max(reached, 1) - 1)
@@ -70,12 +69,15 @@ def sample_posterior(log_likelihood: LogLikelihood, dimension: int, *, draws: in
     return Posterior(x[resample(log_weights, draws, rng)], reached, len(x), log_mean(log_weights), flow, whitening)
 
 
-def _learn(target: LogLikelihood, clouds: list[Array], rng: np.random.Generator) -> tuple[Flow, Whitening, Proposal]:
+def _learn(
+    target: LogLikelihood, clouds: list[Array], rng: np.random.Generator
+) -> tuple[Flow, Whitening, Proposal, Array, Array]:
     """Train the flow, and mix it with broader proposals that bound the weights where it is too thin.
 
     Each round adds weighted draws from the latest proposal, at first clusters fitted to the clouds, to a pool that
     starts as the first cloud. A set of draws counts in the pool by its effective number, and the cloud, whose points
-    are not independent, by a quarter of its size.
+    are not independent, by a quarter of its size. The last proposal is returned with its draws and their log weights,
+    on which nothing was trained.
     """
     from krigflow.sampling.transport import FlowProposal, fit_flow
 
@@ -84,11 +86,8 @@ def _learn(target: LogLikelihood, clouds: list[Array], rng: np.random.Generator)
     proposal = Mixture(tuple(fit_clusters(cloud, rng) for cloud in clouds), tuple(sizes / sizes.sum()))
     pool, pool_weights = clouds[0], np.full(count, np.log(1 / 4))
     flow = Flow.start(dimension, rng)
+    x, log_weights = _weighted_draws(target, proposal, LESSON, rng)
     for index in range(MOST_ROUNDS):
-        x, log_weights = _weighted_draws(target, proposal, LESSON, rng)
-        worth = effective(log_weights)
-        if index and worth > EFFICIENT * LESSON:
-            break
         if (kept := log_weights > -np.inf).any():
             softened = log_weights[kept] * power(log_weights[kept], SOFTENED * kept.sum())
             pool = np.vstack([pool, x[kept]])
@@ -100,7 +99,10 @@ def _learn(target: LogLikelihood, clouds: list[Array], rng: np.random.Generator)
         flow = fit_flow(flow, Unbounded.squash(whitening.forward(pool)[0]), pool_weights, rng, steps=STEPS)
         learned = Whitened(whitening, Unbounded(FlowProposal(flow)))
         proposal = Mixture((learned, fit_clusters(cloud, rng), Uniform(dimension)), SHARES)
-    return flow, whitening, proposal
+        x, log_weights = _weighted_draws(target, proposal, LESSON, rng)
+        if effective(log_weights) > EFFICIENT * LESSON:
+            break
+    return flow, whitening, proposal, x, log_weights
 
 
 def _weighted_draws(

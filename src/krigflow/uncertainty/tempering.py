@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from krigflow.errors import KrigflowError
 from krigflow.records import Array
 from krigflow.sampling.clusters import fit_clusters
-from krigflow.sampling.proposal import Proposal, inside
+from krigflow.sampling.proposal import inside
 from krigflow.sampling.weights import power, resample
 
 LogLikelihood = Callable[[Array], Array]
@@ -18,9 +18,9 @@ SCOUTS = 10_000
 MOST_SCOUTS = 100_000
 BEST_SCOUTS = 1000
 MOST_DETOURS = 3
+PARTICLES = 2000
 SURVIVING = 0.3
-HALF = 0.5
-MULT = 1
+WALKING = 0.25
 STUCK = 0.25
 MOST_SWEEPS = 10
 MOST_STAGES = 200
@@ -45,7 +45,7 @@ def explore(log_likelihood: LogLikelihood, dimension: int, rng: np.random.Genera
     tempering searches a box about that scout. How much such a cloud counts is left to importance weights.
     """
     scouts = _scout(log_likelihood, dimension, rng)
-    clouds = [_temper(scouts, log_likelihood, max(2000, 150 * dimension), rng)]
+    clouds = [_temper(scouts, log_likelihood, PARTICLES, rng)]
     strays = scouts[np.argsort(-scouts.values)[:BEST_SCOUTS]]
     for _ in range(MOST_DETOURS):
         reaches = _valleys(strays, np.vstack(clouds), log_likelihood)
@@ -81,14 +81,13 @@ def _temper(particles: Particles, log_likelihood: LogLikelihood, count: int, rng
     if (found := len(particles.x)) < count:
         particles = particles[np.arange(count) % found]
         for _ in range(1 if found > count / 20 else 3):
-            particles = _move(particles, fit_clusters(particles.x, rng), log_likelihood, 0.0, rng)
+            particles = _move(particles, log_likelihood, 0.0, rng)
     beta = 0.0
     for _ in range(MOST_STAGES):
         values = particles.values - particles.values.max()
         step = power(values, SURVIVING * count, most=1 - beta)
         beta = 1.0 if step == 1 - beta else beta + step
-        clusters = fit_clusters(particles.x[resample(HALF * step * values, MULT * count, rng)], rng)
-        particles = _move(particles[resample(step * values, count, rng)], clusters, log_likelihood, beta, rng)
+        particles = _move(particles[resample(step * values, count, rng)], log_likelihood, beta, rng)
         if beta == 1:
             return particles.x
     raise KrigflowError("The posterior is too sharp to sample. Check that the observation's noise is not too small.")
@@ -117,18 +116,17 @@ def _detour(
     return _temper(Particles(x, values)[values > -np.inf], boxed, count, rng)
 
 
-def _move(
-    particles: Particles, clusters: Proposal, log_likelihood: LogLikelihood, beta: float, rng: np.random.Generator
-) -> Particles:
+def _move(particles: Particles, log_likelihood: LogLikelihood, beta: float, rng: np.random.Generator) -> Particles:
     """Metropolis steps that keep L^beta invariant, until few particles are still where they began.
 
     Most steps propose a fresh draw from clusters fitted to the particles, which can cross between modes and so mends
     their proportions. The others walk, which works where the clusters fit badly and reaches where they do not.
     """
     x, values = particles.x.copy(), particles.values.copy()
+    clusters = fit_clusters(x, rng)
     stuck = np.ones(len(x), bool)
     for _ in range(MOST_SWEEPS):
-        walks = rng.random(len(x)) < 0.25
+        walks = rng.random(len(x)) < WALKING
         proposed = np.where(walks[:, None], x + _strides(x, rng), clusters.draw(len(x), rng))
         found = log_likelihood(proposed)
         possible = found > -np.inf
