@@ -2,13 +2,13 @@ PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
 
-.PHONY: demo test lint install pins
+.PHONY: demo test lint install schema pins
 
 demo: install
 	$(BIN)/snakemake --cores $(CORES)
 
 test: demo
-	$(BIN)/pytest --numprocesses auto --dist loadgroup
+	$(BIN)/pytest --numprocesses auto --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .
@@ -23,6 +23,9 @@ install: .venv/installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --requirement envs/requirements.txt --editable .
 	touch $@
+
+schema: install
+	$(BIN)/python -m krigflow.study.schema > config/schema.json
 
 pins:
 	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --no-header --no-annotate \

@@ -13,7 +13,7 @@ checkpoint propose:
         touch(results / "steps/propose/{step}"),
     log:
         results / "logs/optimize/{step}.log",
-    localrule: True
+    localrule: not plan.resources("optimize").requests
     conda:
         "../envs/numeric.yaml"
     threads: plan.resources("optimize").threads

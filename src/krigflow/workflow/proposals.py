@@ -23,6 +23,8 @@ def write_proposals(campaign: Campaign, results: Results) -> None:
     """List the pending runs, with empty cells for their outputs. A copy that the user has edited is kept."""
     study, pending = campaign.study, campaign.select(status="pending")
     path, written = results.path("proposals.csv"), results.path("settings/proposals.csv")
+    if campaign.waiting:
+        log.info("%d runs wait to be made by hand: see %s", len(campaign.waiting), path)
     if not (campaign.waiting or study.optimize or path.exists()):
         return
     x = np.reshape([campaign.inputs(run) for run in pending], (-1, sum(c.width for c in study.input_columns)))
