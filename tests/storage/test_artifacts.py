@@ -79,7 +79,7 @@ def test_a_damaged_artifact_is_refused_by_name(path, damage):
 
 
 def test_a_newer_foreign_or_absent_artifact_is_refused_by_name(path):
-    with pytest.raises(KrigflowError, match=r"parcel\.h5: holds a Parcel, not a Runs"):
+    with pytest.raises(KrigflowError, match=r"parcel\.h5: is of the kind Parcel, not Runs"):
         load(path, Runs)
     with h5py.File(path, "r+") as file:
         file.attrs["format_version"] = FORMAT + 1

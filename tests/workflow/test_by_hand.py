@@ -2,6 +2,10 @@
 
 import numpy as np
 
+from krigflow.rounds.campaign import Campaign
+from krigflow.storage.store import Run, Store
+from krigflow.study.files import load_study
+
 
 def answer(bench, row, *, shift=0.0, named=True, blank=False):
     a, b = abs(float(row["a"]) - shift), float(row["b"])
@@ -70,3 +74,24 @@ def test_a_cheap_table_does_not_hold_up_a_simulator(bench):
     bench.study["optimize"] = {"minimize": "y", "budget": 5}
     bench.run("optimize")
     assert [call[0] for call in bench.calls()] == ["high"] * 5
+
+
+def test_a_row_answers_one_proposal_and_a_mistyped_id_is_refused(bench):
+    bench.table(bench.high, [(0.9, 0.1), (0.1, 0.1)])
+    runs = [Run.proposed("high", "1", {"a": a, "b": 0.5}) for a in (0.3, 0.3004)]
+    Store(bench.folder / "runs" / "bowl").add_round("optimize", runs)
+    answer(bench, {"id": "", "a": 0.3002, "b": 0.5})
+    assert [run.status for run in Campaign(load_study(bench.save())).runs] == ["finished", "pending"]
+    answer(bench, {"id": runs[1].id[:-1] + "x", "a": 0.4, "b": 0.5})
+    assert f'Did you mean "{runs[1].id}"' in bench.call("check", fails=True)
+
+
+def test_the_best_run_lies_within_the_bounds(bench):
+    bench.table(bench.high, [(0.3, 0.6), (0.6, 0.1), (0.8, 0.9), (0.9, 0.5)])
+    bench.high["simulator"] = {"python": "solver.py:high"}
+    bench.study["inputs"]["a"]["bounds"] = [0.6, 1]
+    bench.study["optimize"] = {"minimize": "y", "budget": 6}
+    bench.run()
+    best = bench.summary()["optimize"]["best"]
+    assert 0.6 <= best["inputs"]["a"] < 0.61
+    assert best["value"] < 0.13

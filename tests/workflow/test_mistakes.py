@@ -25,6 +25,11 @@ ROOT = Path(__file__).parents[2]
         (lambda b: b.table(b.high, [(0, 0)]), ["high.csv", "has 1 runs", "at least 2"]),
         (lambda b: b.high.update(simulator={"python": "solver.py:hihg"}), ["solver.py", '"hihg"']),
         (lambda b: b.high.update(simulator={"command": "./solver.py {results}"}), ["solver.py", "chmod"]),
+        (lambda b: b.high.update(simulator={"command": "python3 solv.py {results}"}), ["solv.py", "does not exist"]),
+        (
+            lambda b: (b.table(b.high, [(0, 0), (0.5, 1)]), b.study["inputs"]["a"].update(integer=True)),
+            ["row 3", "whole"],
+        ),
         (lambda b: (b.folder / "solver.py").write_text("def low(:"), ["solver.py, line 1"]),
     ],
 )

@@ -11,6 +11,7 @@ from krigflow.errors import KrigflowError, suggest
 from krigflow.rounds.campaign import Campaign
 from krigflow.rounds.guards import check_simulators
 from krigflow.rounds.ledger import Ledger
+from krigflow.rounds.opening import check_budget
 from krigflow.simulators.runner import Runner, explain_failure
 from krigflow.storage.readings import read_examples
 from krigflow.storage.store import Outcome, Run
@@ -49,6 +50,8 @@ def show_status(path: Path) -> None:
     for rank, level in enumerate(ledger.levels):
         print(f"{level:{width}}" + "".join(f"{count:10}" for count in ledger.counts(rank).values()))
     print(f"\nSpent {ledger.spent:g}" + (f" of a budget of {study.optimize.budget:g}." if study.optimize else "."))
+    if pending := campaign.select(status="pending"):
+        print(f"Pending runs will cost {sum(map(campaign.cost, pending)):g} more.")
     if study.optimize:
         _show_search(campaign)
     for run in (campaign.select(status="failed") + campaign.select(status="pending"))[:20]:
@@ -71,7 +74,7 @@ def retry_runs(path: Path, ids: list[str]) -> None:
             raise KrigflowError(f"Run {run.id} is {run.status}, and cannot be retried. {mend}")
     for run in runs:
         campaign.store.add_outcome(run, replace(run.outcome, status="finished") if run.outcome.outputs else Outcome())
-    print(f"Reopened {len(runs)} runs. Use `krigflow run` to go on.")
+    print(f"Runs reopened: {len(runs)}. Use `krigflow run` to go on.")
 
 
 def exclude_runs(path: Path, ids: list[str]) -> None:
@@ -91,6 +94,7 @@ def _show_search(campaign: Campaign) -> None:
             c.name: [cells[h] for h in c.headers] if c.size else cells[c.name][0] for c in campaign.study.input_columns
         }
         print(f"Best so far: {progress.measure} = {progress.values[progress.best]:.6g}, at {_listed(inputs)}.")
+    check_budget(campaign)
     print(REASONS["" if campaign.due("design") or campaign.due("optimize") else progress.reason])
 
 

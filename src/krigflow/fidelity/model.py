@@ -140,7 +140,12 @@ class Model:
                 raise KrigflowError(f"{place} among its {len(self.runs[-1])}. It needs at least 2: add runs.")
 
     def _points(self, x: ArrayLike) -> Array:
-        return as_points(x, sum(column.width for column in self.space.columns), "The points")
+        points = as_points(x, sum(column.width for column in self.space.columns), "The points")
+        for axis, values in self.space.split(points):
+            for message, wrong in axis.column.faults(values).items():
+                if wrong.any():
+                    raise KrigflowError(f'Point {wrong.any(axis=1).argmax()}: "{axis.column.name}" {message}')
+        return points
 
     def _chosen(self, output: str | None, level: int | str) -> tuple[list[Column], list[Output]]:
         columns = [column for column in self.columns if output in (None, column.name)]

@@ -140,17 +140,18 @@ class Campaign:
         return {run.id: run.ended(Outcome()) for run in failed if run.outcome.fingerprint != now}
 
     def _answered(self, level: Fidelity) -> dict[str, Run]:
-        answered = {}
+        """A row answers the proposal that it names or, if it names none, the first that it matches."""
+        answered, table = {}, self.table(level.name)
+        free = ~np.isin(table.ids, [run.id for run in self.runs]) & ~table.blank
         for run in self.select(level.name, status="pending"):
-            table = self.table(level.name)
             rows = (table.ids == run.id) & ~table.blank
             if not rows.any():
                 x = self.arrays([run]).x[0]
-                rows = ~np.isin(table.ids, [other.id for other in self.runs]) & ~table.blank
-                rows &= ~(np.abs(table.x - x) > self._tolerance(x)).any(axis=1)
+                rows = free & ~(np.abs(table.x - x) > self._tolerance(x)).any(axis=1)
             if rows.any():
                 worked = rows & ~table.failed
                 self.answers[run.id] = int(np.argmax(worked if worked.any() else rows))
+                free[self.answers[run.id]] = False
                 answered[run.id] = run.ended(Outcome("finished" if worked.any() else "failed"))
         return answered
 

@@ -17,6 +17,7 @@ from krigflow.records import Array
 from krigflow.rounds.budget import Budget
 from krigflow.search.candidates import evolve
 from krigflow.search.goals import Goal
+from krigflow.study.space import within_bounds
 
 SAME = 1e-7  # features this near are one point
 CHEAPEST = 0.01  # of the top level's cost: a round takes time too, so no run counts as cheaper
@@ -39,15 +40,17 @@ def propose(
     rng: np.random.Generator,
     tolerance: float,
     earlier: Sequence[Proposal] = (),
+    same: Sequence[float] | None = None,
 ) -> list[Proposal]:
     """Up to `count` runs. None, if the budget affords a top-level run, means that the search has converged.
 
     Each is chosen as if the earlier proposals that are pending, and those before it, had come out as the model expects.
     No earlier proposal is made again, and those that the user declined are shunned as failed runs are.
+    `same` is, for each level, the distance in features within which two runs count as one.
     """
     losses = goal.loss(model.runs[-1].y)
     losses = losses[np.isfinite(losses)]
-    state = _State.of(model.only(goal.outputs), goal, float(losses.min()), earlier)
+    state = _State.of(model.only(goal.outputs), goal, earlier, same or [SAME] * len(model.levels))
     floor = np.log(max(goal.negligible(losses, tolerance), 1e-300))
     proposals: list[Proposal] = []
     unseen = [proposal for proposal in earlier if proposal.status == "pending"]
@@ -61,6 +64,14 @@ def propose(
     return proposals
 
 
+def best_loss(model: Model, goal: Goal) -> float:
+    """The least loss of a top-level run within the bounds or, while there is none, the greatest of any."""
+    runs = model.runs[-1]
+    losses = goal.loss(runs.y)
+    worked = np.isfinite(losses)
+    return float(losses.min(where=worked & within_bounds(model.space.columns, runs.x), initial=losses[worked].max()))
+
+
 @dataclass(frozen=True)
 class _State:
     """`good` and `bad` hold, for each level, the features of the runs that gave the goal's outputs, and of the rest."""
@@ -70,9 +81,10 @@ class _State:
     best: float
     good: tuple[Array, ...]
     bad: tuple[Array, ...]
+    same: Sequence[float]
 
     @classmethod
-    def of(cls, model: Model, goal: Goal, best: float, earlier: Sequence[Proposal]) -> "_State":
+    def of(cls, model: Model, goal: Goal, earlier: Sequence[Proposal], same: Sequence[float]) -> "_State":
         good, bad = [], []
         for rank, runs in enumerate(model.runs):
             gave = [runs.has(name) for name in goal.outputs if runs.has(name).any()]
@@ -80,7 +92,8 @@ class _State:
             own = [proposal for proposal in earlier if proposal.rank == rank and proposal.status != "pending"]
             good.append(np.vstack([runs.x[worked], *(one.x for one in own if one.status == "finished")]))
             bad.append(np.vstack([runs.x[~worked], *(one.x for one in own if one.status != "finished")]))
-        return cls(model, goal, best, tuple(map(model.space.features, good)), tuple(map(model.space.features, bad)))
+        features = model.space.features
+        return cls(model, goal, best_loss(model, goal), tuple(map(features, good)), tuple(map(features, bad)), same)
 
     def after(self, proposal: Proposal) -> "_State":
         rank, x = proposal.rank, proposal.x[None]
@@ -137,7 +150,7 @@ class _State:
         """The log chance that a run would work, by its nearest neighbours; and -inf where it was already made."""
         good, bad = (_nearest(features, known[rank]) for known in (self.good, self.bad))
         chance = log_expit(20 * (bad - good) / (bad + good + SAME)) if len(self.bad[rank]) else np.zeros(len(good))
-        return chance, np.where(np.minimum(good, bad) < SAME, -np.inf, 0)
+        return chance, np.where(np.minimum(good, bad) < self.same[rank], -np.inf, 0)
 
 
 def _nearest(features: Array, known: Array) -> Array:

@@ -11,7 +11,7 @@ from krigflow.search.goals import Goal, Match
 
 @record
 class Progress:
-    """For each run of the ledger, its objective or relative misfit, and the same as a loss; NaN if it gave none.
+    """For each run, its objective or relative misfit, and the same as a loss; NaN if it cannot be the answer.
 
     `goal` is "minimize", "maximize" or "match", and `reason` says why the search is not going on.
     """
@@ -25,9 +25,10 @@ class Progress:
     reason: str
 
     @classmethod
-    def of(cls, ledger: Ledger, goal: Goal, budget: float, reason: str) -> "Progress":
+    def of(cls, ledger: Ledger, goal: Goal, allowed: Array, budget: float, reason: str) -> "Progress":
+        """`allowed` says which runs lie within the bounds."""
         losses = goal.loss(ledger.runs.y)
-        losses = np.where(np.isfinite(losses), losses, np.nan)
+        losses = np.where(np.isfinite(losses) & allowed, losses, np.nan)
         kind = "match" if isinstance(goal, Match) else "minimize" if goal.sign > 0 else "maximize"
         return cls(ledger, kind, tuple(goal.outputs), goal.shown(losses), losses, budget, reason)
 

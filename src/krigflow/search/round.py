@@ -5,15 +5,16 @@ import logging
 import numpy as np
 
 from krigflow.fidelity.model import Model
-from krigflow.rounds.campaign import Campaign
+from krigflow.rounds.campaign import NEAR, Campaign
 from krigflow.rounds.ledger import Ledger
 from krigflow.rounds.standing import Standing
-from krigflow.search.acquisition import Proposal, propose
+from krigflow.search.acquisition import SAME, Proposal, best_loss, propose
 from krigflow.search.goals import Extreme, Goal, Match
 from krigflow.search.progress import Progress
 from krigflow.storage.store import Run
 from krigflow.storage.tables import read_values
 from krigflow.study.model import Study
+from krigflow.study.space import within_bounds
 
 log = logging.getLogger(__name__)
 
@@ -31,8 +32,9 @@ def refitted(model: Model, campaign: Campaign) -> Model:
 
 
 def progress_of(standing: Standing) -> Progress:
-    campaign = standing.campaign
-    return Progress.of(Ledger.of(campaign), goal_of(campaign.study), standing.search.budget, standing.reason)
+    study, ledger = standing.campaign.study, Ledger.of(standing.campaign)
+    allowed = within_bounds(study.input_columns, ledger.runs.x)
+    return Progress.of(ledger, goal_of(study), allowed, standing.search.budget, standing.reason)
 
 
 def make_round(standing: Standing, initial: Model) -> None:
@@ -46,10 +48,11 @@ def make_round(standing: Standing, initial: Model) -> None:
         if run.status in ("pending", "excluded") or not run.outcome.fingerprint
     ]
     rng = np.random.default_rng([study.seed, len(campaign.runs)])
-    proposals = propose(model, goal, standing.budget, standing.slots, rng, standing.search.tolerance, earlier)
+    same = [SAME if level.simulator else 2 * NEAR * model.space.size**0.5 for level in study.fidelities]
+    proposals = propose(model, goal, standing.budget, standing.slots, rng, standing.search.tolerance, earlier, same)
     levels = [study.fidelities[proposal.rank] for proposal in proposals]
     values = [model.space.values(proposal.x) for proposal in proposals]
     standing.record([Run.proposed(one.name, one.version, x) for one, x in zip(levels, values, strict=True)])
-    best = goal.shown(np.nanmin(goal.loss(model.runs[-1].take(~model.runs[-1].failed).y)))
+    best = goal.shown(np.array(best_loss(model, goal)))
     step = f"next: {', '.join(level.name for level in levels)}" if levels else "no run is expected to improve on it"
     log.info("Spent %.4g of %g; best so far %.6g; %s", campaign.spent, standing.search.budget, best, step)

@@ -33,11 +33,7 @@ class Table:
     def check(self, columns: Iterable[Column], rows: Array | bool = True) -> None:
         """Refuse inputs that no simulator could have been given."""
         for column in (column for column in columns if column.name in self.values):
-            values = self.values[column.name]
-            faults = {"is empty or not finite. Fill it in, or remove the row.": ~np.isfinite(values)}
-            if column.positive:
-                faults["is not positive, but the input has a log scale. Mend it, or drop `scale`."] = values <= 0
-            for message, wrong in faults.items():
+            for message, wrong in column.faults(self.values[column.name]).items():
                 for row, part in np.argwhere(wrong & np.reshape(rows, (-1, 1)))[:1]:
                     raise self.cells.error(row, self.positions[column.name][part], f"this value {message}")
 
@@ -83,6 +79,8 @@ def read_value(reading: Reading, column: Column, place: str) -> Array:
         if normal(column.headers[0]) in found or (sheet.headers and len(sheet.rows) == 1 and len(found) > 1):
             values = read_inputs(reading.file, [column])
         elif sheet.headers and len(found) > 1:
+            if normal(column.name) not in found:
+                raise KrigflowError(f'{reading.file}: no column "{column.name}". Give its values that header.')
             values = read_inputs(reading.file, [Column(column.name)])
         else:
             cells = Cells(sheet, list(range(len(sheet.columns))))
@@ -103,11 +101,14 @@ def read_values(readings: Mapping[str, Reading], columns: Sequence[Column], plac
 
 def cells_of(columns: Sequence[Column], values: Array) -> dict[str, list[Any]]:
     """Values (n, columns) as a list of cells under each header."""
-    headers = [(header, column.choices) for column in columns for header in column.headers]
-    return {
-        header: [choices[int(value)] if choices and value == value else value for value in cells]
-        for (header, choices), cells in zip(headers, values.T.tolist(), strict=True)
-    }
+
+    def shown(column: Column, cells: list[float]) -> list[Any]:
+        if column.choices:
+            return [column.choices[int(cell)] if cell == cell else cell for cell in cells]
+        return [int(cell) if cell.is_integer() else cell for cell in cells] if column.integer else cells
+
+    headers = [(header, column) for column in columns for header in column.headers]
+    return {header: shown(column, cells) for (header, column), cells in zip(headers, values.T.tolist(), strict=True)}
 
 
 def as_csv(columns: Mapping[str, Sequence[Any]]) -> str:
@@ -178,6 +179,7 @@ def _by_header(sheet: Sheet, wanted: dict[str, list[str]], optional: Collection[
                 raise KrigflowError(f'{sheet.path}: two columns are called "{header}". Rename or remove one.')
             if not found[index]:
                 mend = f"{suggest(header, spare)} " if spare else ""
+                mend = "The values of a vector or field are counted from 0. " if not index and any(found) else mend
                 mend += f"Add or rename a column, or name its header under `columns: {{{name}: ...}}`"
                 mend += ", or list it under `lacks`." if name in optional else "."
                 raise KrigflowError(f'{sheet.path}: no column "{header}". {mend}')

@@ -15,16 +15,33 @@ from krigflow.records import Array, record
 
 @record
 class Column:
-    """An input or output as tables and simulators see it. `size` is 0 for a single value."""
+    """An input or output as tables and simulators see it. `size` is 0 for a single value.
+
+    `low` and `high` are the bounds that the study declares, if it does.
+    """
 
     name: str
     size: int = 0
     choices_json: str = "[]"
     positive: bool = False
+    integer: bool = False
+    low: float = -np.inf
+    high: float = np.inf
 
     @classmethod
-    def of(cls, name: str, size: int | None, choices: Sequence[Any] | None = None, positive: bool = False) -> "Column":
-        return cls(name, size or 0, json.dumps(choices or []), positive)
+    def of(cls, name: str, size: int | None, choices: Sequence[Any] | None = None, **limits: Any) -> "Column":
+        return cls(name, size or 0, json.dumps(choices or []), **limits)
+
+    def faults(self, values: Array) -> dict[str, Array]:
+        """Each reason for which no simulator could be given a value of this input, and where it holds."""
+        faults = {"is empty or not finite. Fill it in, or remove the row.": ~np.isfinite(values)}
+        if self.positive:
+            faults["is not positive, but the input has a log scale. Mend it, or drop `scale`."] = values <= 0
+        if self.integer:
+            faults["is not a whole number. Mend it, or drop `integer`."] = values != values.round()
+        if self.choices:
+            faults["is not the index of a choice. Count from 0."] = ~np.isin(values, range(len(self.choices)))
+        return faults
 
     @cached_property
     def choices(self) -> list[Any]:
@@ -46,6 +63,12 @@ class Column:
     @property
     def headers(self) -> list[str]:
         return [f"{self.name}_{index}" for index in range(self.size)] or [self.name]
+
+
+def within_bounds(columns: Sequence[Column], x: Array) -> Array:
+    """Which rows of x keep to the declared bounds. Only those can be the answer to a search."""
+    low, high = np.repeat([(c.low, c.high) for c in columns], [c.width for c in columns], axis=0).T
+    return ~((x < low - 1e-12 * np.abs(low)) | (x > high + 1e-12 * np.abs(high))).any(axis=1)
 
 
 def _plain(label: object) -> str:

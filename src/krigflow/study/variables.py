@@ -92,7 +92,9 @@ class Input(Section):
         return self
 
     def column(self, name: str) -> Column:
-        return Column.of(name, self.size, self.choices, positive=self.scale == "log")
+        low, high = self.bounds or (-np.inf, np.inf)
+        limits = {"positive": self.scale == "log", "integer": self.integer, "low": low, "high": high}
+        return Column.of(name, self.size, self.choices, **limits)
 
     def vector(self, name: str, latent: Codec, samples: Array) -> Vector:
         """The map of a vector. Without bounds, its values keep the sign that all the examples' values have."""

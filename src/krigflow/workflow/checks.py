@@ -5,6 +5,8 @@ import logging
 import os
 import re
 import shlex
+import shutil
+from difflib import get_close_matches
 from pathlib import Path
 
 import numpy as np
@@ -53,6 +55,9 @@ def _check_table(campaign: Campaign, level: Fidelity) -> None:
     for file in files:
         if file.resolve().is_relative_to(Path("results", study.name).resolve()):
             raise KrigflowError(f"{file}: results are rewritten, so a table cannot be kept there. Move it.")
+    for name in set(runs.ids) - {run.id for run in campaign.runs + campaign.aside}:
+        for meant in get_close_matches(name, [run.id for run in campaign.waiting], n=1, cutoff=0.8):
+            raise KrigflowError(f'{place}: no proposal has the id "{name}". Did you mean "{meant}"?')
     if (count := max(len(runs), level.runs or 0)) > MOST_RUNS:
         raise KrigflowError(f"{place}: has {count} runs, and at most {MOST_RUNS} a level can be fitted. Use fewer.")
     if level is study.top and not (level.simulator or level.runs or study.optimize):
@@ -72,7 +77,14 @@ def _check_call(study: Study, level: Fidelity) -> None:
         if not re.search(rb"\b%s\b|import \*" % function.encode(), source):
             raise KrigflowError(f'{path}: has no function "{function}". Mend `python` in level "{level.name}".')
     elif level.simulator and level.simulator.command:
-        program = shlex.split(level.simulator.command)[0].replace("{study}", str(study.folder))
+        program, *arguments = (
+            word.replace("{study}", str(study.folder)) for word in shlex.split(level.simulator.command)
+        )
+        for script in (within(study.folder, word) for word in arguments[:1] if re.fullmatch(r"[^-].*\.(py|sh)", word)):
+            if not script.is_file():
+                raise KrigflowError(f'{script}: the script of level "{level.name}" does not exist. Mend the path.')
+        if "/" not in program and not (shutil.which(program) or (study.folder / program).is_file()):
+            log.warning('Level "%s": there is no program "%s" on this machine\'s PATH.', level.name, program)
         path = study.folder / program
         if "/" in program and not program.startswith(("/", "~")) and not os.access(path, os.X_OK):
             fault = "is not executable. Use chmod +x" if path.exists() else "does not exist. Mend the path"
