@@ -132,6 +132,37 @@ def kink(x, corner=0.45):
     return np.abs(x[:, 0] - corner) + 0.5 * x[:, 1] ** 2
 
 
+def himmelblau(x, squeeze=(1.0, 1.0), extra=0.0):
+    u, v = columns(x, [-4, -4], [4, 4])
+    a, b = squeeze[0] * u, squeeze[1] * v
+    return (a**2 + b - 11) ** 2 + (b**2 + a - 7) ** 2 + extra * (v**3 - (u + 1) ** 2)
+
+
+def rosenbrock(x, wall=100.0, centre=1.0, tilt=0.0):
+    z = 4 * x - 2
+    return (wall * (z[:, 1:] - z[:, :-1] ** 2) ** 2 + (centre - z[:, :-1]) ** 2).sum(axis=1) + tilt * z.sum(axis=1)
+
+
+def cantilever(x, shear=1.0):
+    length, width, height, modulus, load = columns(x, [0.5, 0.02, 0.05, 7e10, 1e3], [2, 0.1, 0.4, 2e11, 1e4])
+    return 4 * load * length**3 / (modulus * width * height**3) * (1 + shear * 0.78 * (height / length) ** 2)
+
+
+def resonance(x, stiffening=0.0):
+    frequency, damping = columns(x, [0.5, 0.1], [1.6, 0.4])
+    ratio = frequency / (1 + stiffening)
+    return ((1 - ratio**2) ** 2 + (2 * damping * ratio) ** 2) ** -0.5
+
+
+def switch(x, edge=0.0):
+    return np.tanh(12 * (x[:, 0] + 0.4 * x[:, 1] ** 2 - 0.6 + edge))
+
+
+def scattered(x):
+    """A ripple under the pseudo-random scatter of a Monte Carlo estimate."""
+    return 0.9 * ripple(x) + 0.2 * x[:, 0] + 0.1 * np.random.default_rng(len(x)).normal(size=len(x))
+
+
 REFERENCE = {
     "forrester": Problem(1, (11, 4), (partial(forrester, scale=0.5, tilt=10, shift=-5), forrester)),
     "sine-squared": Problem(1, (50, 14), (wave, lambda x: (x[:, 0] - sqrt(2)) * wave(x) ** 2)),
@@ -153,6 +184,12 @@ FURTHER = {
     "exponential": Problem(2, (60, 12), (ripple, lambda x: exp(ripple(x)) + 0.5 * x[:, 0])),
     "kink": Problem(2, (50, 10), (lambda x: 3 - 2 * kink(x, 0.42), kink)),
     "unrelated": Problem(2, (40, 18), (lambda x: sin(9 * x).sum(axis=1), ripple)),
+    "himmelblau": Problem(2, (40, 12), (partial(himmelblau, squeeze=(0.5, 0.8), extra=1), himmelblau)),
+    "rosenbrock": Problem(5, (150, 20), (partial(rosenbrock, wall=50, centre=-2, tilt=-0.5), rosenbrock)),
+    "cantilever": Problem(5, (60, 8), (partial(cantilever, shear=0), cantilever)),
+    "resonance": Problem(2, (60, 25, 8), tuple(partial(resonance, stiffening=s) for s in (0.12, 0.03, 0))),
+    "switch": Problem(2, (60, 14), (partial(switch, edge=0.03), switch)),
+    "scattered": Problem(2, (120, 8), (scattered, ripple)),
 }
 
 # name: folder, cheap table, dear table, dear runs to train on

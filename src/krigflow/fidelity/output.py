@@ -10,7 +10,7 @@ import numpy as np
 from krigflow.fidelity.basis import Basis
 from krigflow.fidelity.gain import Gain, fit_gain
 from krigflow.fidelity.level import Level
-from krigflow.fidelity.selection import fit_level
+from krigflow.fidelity.selection import fit_levels
 from krigflow.latent.space import LatentSpace
 from krigflow.records import Array, record
 from krigflow.study.stages import Method
@@ -169,5 +169,5 @@ def _fitted(
         below = lower.chains[index] if lower and index < len(lower.chains) else None
         effort = 1.0 if separate else 0.4 if spread >= MINOR * spreads.max() else 0.15
         bare = Level(rank, x, coordinates[:, index], np.zeros(len(x)), below)
-        chains.append(fit_level(bare, method, np.random.default_rng([seed, rank, index]), effort))
+        chains += fit_levels([bare], method, np.random.default_rng([seed, rank, index]), effort)
     return Output((*(lower.layers if lower else ()), Layer(rank, basis, gain)), tuple(chains))

@@ -4,54 +4,68 @@ A candidate's evidence is the product, over the runs, of the density that it gav
 before it, with the hyperparameters integrated out. It is a held-out score that works with three runs.
 """
 
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from krigflow.fidelity.level import Level, Member
-from krigflow.fidelity.links import FAMILIES, kernel_for, prior_for
-from krigflow.fidelity.warps import Warp
-from krigflow.gp.hyperparameters import Mode, Prior, find_mode, weighted_draws
+from krigflow.fidelity.averaging import averaged
+from krigflow.fidelity.candidates import Candidate, Choice, Trial
+from krigflow.fidelity.level import Level
+from krigflow.fidelity.links import links_of
+from krigflow.fidelity.warps import one_sign, saturates
+from krigflow.gp.deep import Hidden, learn_hidden
 from krigflow.gp.likelihood import Likelihood
-from krigflow.records import Array
 from krigflow.study.stages import Method
 
-WINDOW = 5.0  # candidates this far behind the best, in log evidence, are dropped
+WINDOW = 6.0  # candidates this far behind the best, in log evidence, are dropped
 BRANCHES = 3  # the best candidates on which each variation is tried
-DRAWS = 48
-MANY = 150  # runs past which the hyperparameters are certain enough to need no draws
-NOISY_START = -9.0  # Newton's steps shrink a log variance quickly and grow it slowly
+FEW = 10  # runs that cannot tell one kernel or input warp from another
+ENSEMBLE = 4  # sets of hidden layers in a deep model
 
 
-class Choice(NamedTuple):
-    link: str
-    profile: str
-    logarithmic: bool = False
-    warped: bool = False
+def fit_levels(bares: Sequence[Level], method: Method, rng: np.random.Generator, effort: float = 1.0) -> list[Level]:
+    """Give members, with shared hyperparameters, to levels that have only their runs. Less effort tries fewer."""
+    trial, evidence, leaders = Trial(bares, method.noise, rng), dict[str, float](), []
+    for hidden in _hidden(trial, method) if method.deep else [()]:
+        found = _search(trial, method, hidden, effort)
+        for choice, candidate in found.items():
+            evidence[choice.link] = max(candidate.evidence, evidence.get(choice.link, -np.inf))
+        leaders.append([found[choice] for choice in _leaders(found)])
+    return averaged(bares, leaders, evidence, method.hyperparameters, rng, effort)
 
 
-class Candidate(NamedTuple):
-    member: Member
-    likelihood: Likelihood
-    prior: Prior
-    mode: Mode
-    evidence: float
+def _search(trial: Trial, method: Method, hidden: tuple[Hidden, ...], effort: float) -> dict[Choice, Candidate]:
+    """Every link, and then each variation in turn on the best so far."""
+    start = _plainest(method)._replace(hidden=hidden)
+    choices = [start._replace(link=link) for link in links_of(method.link, trial.bares[0].lower)]
+    found = {choice: trial.attempt(choice) for choice in choices}
+    for variation in _variations(trial.bares[0], method):
+        branches = _leaders(found)[: max(round(BRANCHES * effort), 1)]
+        if "factored" in variation:  # a sum of parts is one no longer under a warp
+            branches += _leaders({choice: found[choice] for choice in choices})[:1]
+        for choice in dict.fromkeys(branches):
+            varied = choice._replace(**variation)
+            found[varied] = trial.attempt(varied, found[choice])
+    return found
 
 
-def fit_level(bare: Level, method: Method, rng: np.random.Generator, effort: float = 1.0) -> Level:
-    """Give members to a level that has only its runs. Below an effort of one, fewer are tried and kept."""
-    links = FAMILIES.get(method.link, [method.link]) if bare.lower else ["none"]
+def _plainest(method: Method) -> Choice:
     profile = "squared-exponential" if method.kernel == "auto" else method.kernel
-    found = {choice: _attempt(bare, choice, method, rng) for choice in (Choice(link, profile) for link in links)}
-    variations = {"logarithmic": _one_sign(bare.y), "profile": method.kernel == "auto" and "matern52", "warped": True}
-    for name, value in variations.items():
-        for choice in _leaders(found)[: round(BRANCHES * effort)] if value else []:
-            varied = choice._replace(**{name: value})  # type: ignore[arg-type]
-            found[varied] = _attempt(bare, varied, method, rng, found[choice].mode.posterior.mean)
-    leaders = [found[choice] for choice in _leaders(found)]
-    kept = int(np.clip(effort * 400 / len(bare.y), 2, 24))
-    return bare.with_members(_thinned([_drawn(leader, rng, effort) for leader in leaders], leaders, kept))
+    return Choice("none", profile, method.output_warp.replace("auto", "none"), method.input_warp == "beta")
+
+
+def _variations(bare: Level, method: Method) -> list[dict[str, Any]]:
+    runs, dimension, warps = len(bare.y), bare.used.sum(), method.output_warp == "auto" and not method.deep
+    keeps_sign = one_sign(bare.y) and (runs >= FEW or not bare.lower or one_sign(bare.lower.y))
+    tried = [
+        ({"warp": "sigmoid"}, warps and saturates(bare.y)),
+        ({"warp": "log"}, warps and keeps_sign and not saturates(bare.y)),
+        ({"factored": True}, method.kernel == "auto" and not method.deep and dimension > 1 and runs >= 7 * dimension),
+        ({"warped": True}, method.input_warp == "auto" and not method.deep and runs >= FEW),
+        ({"profile": "matern52"}, method.kernel == "auto" and runs >= FEW),
+    ]
+    return [variation for variation, worthwhile in tried if worthwhile]
 
 
 def _leaders(found: dict[Choice, Candidate]) -> list[Choice]:
@@ -59,74 +73,17 @@ def _leaders(found: dict[Choice, Candidate]) -> list[Choice]:
     return [choice for choice in ranked if found[choice].evidence > found[ranked[0]].evidence - WINDOW]
 
 
-def _one_sign(y: Array) -> bool:
-    return bool((y > 0).all() or (y < 0).all())
-
-
-def _warps(bare: Level, choice: Choice) -> tuple[Warp, Warp | None]:
-    """A logarithm's knee lies below the smallest value, and is the same at both levels if they are to agree."""
-
-    def knee(y: Array) -> float:
-        return float(np.abs(y).min() / 4) if choice.logarithmic and _one_sign(y) else 0.0
-
-    if bare.lower is None:
-        return Warp.standardising(bare.y, knee(bare.y)), None
-    own, lower = knee(bare.y), knee(bare.lower.y)
-    if choice.link == "offset":
-        own = lower = min(own, lower or own)
-    lower_warp = Warp.standardising(bare.lower.y, lower)
-    warp = Warp.standardising(bare.y, own, otherwise=lower_warp.spread if bool(own) == bool(lower) else None)
-    return warp, None if choice.link == "none" else lower_warp
-
-
-def _attempt(
-    bare: Level, choice: Choice, method: Method, rng: np.random.Generator, near: Array | None = None
-) -> Candidate:
-    warp, lower_warp = _warps(bare, choice)
-    slope = lower_warp.spread / warp.spread if lower_warp else 0.0
-    kernel = kernel_for(choice.link, choice.profile, int(bare.used.sum()), slope, choice.warped)
-    likelihood = bare.likelihood(kernel, warp, lower_warp)
-    prior = prior_for(choice.link, kernel, method.noise, bare.lower.lengths[bare.used] if bare.lower else None)
-    start = prior.mean.copy()
-    if near is not None:
-        start[: len(near)] = near
-    if method.noise == "auto":
-        start[0] = NOISY_START if near is None else max(near[0], NOISY_START - 5)
-    mode = find_mode(likelihood, prior, start if near is not None else _start(likelihood, prior, start, rng))
-    runs = len(bare.y)
-    stretch = np.log(warp.forward(bare.y)[1]).sum() * (runs - 1) / runs  # one run is spent on the constant
-    member = Member(choice.link, kernel, warp, lower_warp, mode.posterior.mean[None], np.ones(1))
-    return Candidate(member, likelihood, prior, mode, mode.evidence + stretch)
-
-
-def _start(likelihood: Likelihood, prior: Prior, start: Array, rng: np.random.Generator) -> Array:
-    """The best of a few overall length scales or, with many runs, the mode for a part of them."""
-    runs = len(likelihood.y)
-    if runs > 2 * MANY:
-        part = likelihood.take(rng.permutation(runs)[: runs // 3])
-        return find_mode(part, prior, _start(part, prior, start, rng)).posterior.mean
-    starts = np.tile(start, (3, 1))
-    for slots in likelihood.kernel.slots:
-        starts[:, slots.lengths] -= np.arange(3)[:, None]
-    return starts[np.argmin(likelihood.cost(starts) + prior.cost(starts))]
-
-
-def _drawn(candidate: Candidate, rng: np.random.Generator, effort: float) -> Member:
-    if len(candidate.likelihood.y) > MANY * effort:
-        return candidate.member
-    theta, weights, _ = weighted_draws(candidate.likelihood, candidate.prior, candidate.mode, DRAWS, rng)
-    return replace(candidate.member, theta=theta, weights=weights)
-
-
-def _thinned(members: list[Member], candidates: list[Candidate], kept: int) -> tuple[Member, ...]:
-    """At most `kept` hyperparameter vectors in all, by systematic resampling."""
-    shares = np.exp([candidate.evidence - candidates[0].evidence for candidate in candidates])
-    weights = np.concatenate([share * member.weights for share, member in zip(shares, members, strict=True)])
-    picks = np.searchsorted(np.cumsum(weights) / weights.sum(), (np.arange(kept) + 0.5) / kept)
-    ends = np.cumsum([len(member.weights) for member in members])
-    counts = np.split(np.bincount(picks, minlength=ends[-1]), ends[:-1])
-    return tuple(
-        replace(member, theta=member.theta[count > 0], weights=count[count > 0] / kept)
-        for member, count in zip(members, counts, strict=True)
-        if count.any()
-    )
+def _hidden(trial: Trial, method: Method) -> list[tuple[Hidden, ...]]:
+    """Each set of hidden layers of the level below, with one more if this level has the runs to learn it."""
+    bare = trial.bares[0]
+    inherited = list(dict.fromkeys(m.view.hidden for m in bare.lower.members)) if bare.lower else [()] * ENSEMBLE
+    if bare.lower and len(bare.y) < FEW * (1 + bare.used.sum()):
+        return inherited
+    alone, link = Trial([bare], trial.noise, trial.rng), "linear" if bare.lower and method.link != "none" else "none"
+    grown = []
+    for layers in inherited:
+        choice = _plainest(method)._replace(link=link, warped=False, hidden=(*layers, Hidden.blank(bare.used)))
+        start = alone.attempt(choice)
+        assert isinstance(start.likelihood, Likelihood)
+        grown.append((*layers, learn_hidden(method.method, bare.x, start.likelihood, start.prior, trial.rng)))
+    return grown

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from krigflow.gp.likelihood import Likelihood
+from krigflow.gp.likelihood import Likelihood, Pooled
 from krigflow.records import Array
 
 TOLERANCE = 0.05  # of log density; the draws around the mode make a closer search pointless
@@ -52,15 +52,14 @@ class Mode(NamedTuple):
     evidence: float
 
 
-def find_mode(likelihood: Likelihood, prior: Prior, start: Array) -> Mode:
+def find_mode(likelihood: Likelihood | Pooled, prior: Prior, start: Array) -> Mode:
     """Damped Newton steps on the average information. They take about a fifth of the evaluations of L-BFGS."""
-    runs = len(likelihood.y)
     theta, damping = start, 0.0
     cost, derivatives = likelihood.expand(theta)
     cost += float(prior.cost(theta))
     identity = np.eye(len(theta))
     for _ in range(MOST_STEPS):
-        gradient, curvature = derivatives()
+        gradient, curvature, _ = derivatives()
         gradient += prior.precision @ (theta - prior.mean)
         curvature += prior.precision
         for _ in range(6):
@@ -75,7 +74,7 @@ def find_mode(likelihood: Likelihood, prior: Prior, start: Array) -> Mode:
             if gain > 0:
                 theta, cost = theta + step, cost - gain
                 break
-        if gain < TOLERANCE * (1 + runs / 100):
+        if gain < TOLERANCE * (1 + likelihood.runs / 100):
             break
     return _laplace(theta, cost, curvature)
 
@@ -86,9 +85,9 @@ def _laplace(theta: Array, cost: float, curvature: Array) -> Mode:
 
 
 def weighted_draws(
-    likelihood: Likelihood, prior: Prior, mode: Mode, count: int, rng: np.random.Generator
-) -> tuple[Array, Array, float]:
-    """Importance draws around the mode (count, p), their weights, and the log evidence that they estimate.
+    likelihood: Likelihood | Pooled, prior: Prior, mode: Mode, count: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Importance draws around the mode (count, p), and their weights.
 
     Weights are truncated at the root of `count` times their mean, so that no single draw takes them all.
     """
@@ -97,4 +96,4 @@ def weighted_draws(
     logs = proposal.cost(theta) - likelihood.cost(theta) - prior.cost(theta)
     weights = np.exp(logs - logs.max())
     truncated = weights.clip(max=weights.mean() * count**0.5)
-    return theta, truncated / truncated.sum(), float(logs.max() + np.log(weights.mean()))
+    return theta, truncated / truncated.sum()

@@ -2,16 +2,23 @@
 
 The factors are expectations over g, in closed form, so its uncertainty costs nothing to carry:
 
-    trend       x . x'
     product     E[g g']
+    square      E[(g^2 - 1) (g'^2 - 1)]
     closeness   E[exp(-(g - g')^2 / 2 l^2)] = (1 + v / l^2)^-1/2 exp(-E[g - g']^2 / 2 (l^2 + v)),  v = Var[g - g']
 
+Two more are certain: `trend`, x . x', and `step`, e e', for a known regressor e.
+
+A correlation is a profile R of the distance or, if `factored`, the product over inputs of 1 - a_i + a_i R_i. A small
+share a_i lets an input act quickly and yet weakly, and makes the function nearly a sum of parts.
+
 Hyperparameters are logarithms, in one vector of length p: the noise variance; then, a term at a time, its variance,
-its length scales and l; then the two shapes of each input's warp. Methods take a batch of vectors, (s, p).
+its length scales, the odds of its shares and l; then the two shapes of each input's warp. Methods take a batch of
+vectors, (s, p).
 """
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +34,7 @@ MARGIN = 0.04  # the warp's cube is this much wider on each side, which keeps it
 class Term:
     profile: str | None = None
     factor: str | None = None
+    factored: bool = False
 
 
 class Slots(NamedTuple):
@@ -34,6 +42,7 @@ class Slots(NamedTuple):
 
     variance: int
     lengths: slice
+    odds: slice
     reach: slice
 
 
@@ -42,9 +51,9 @@ class Part(NamedTuple):
 
     matrix: Array
     weight: Array  # the matrix without its correlation in x
-    z: Array | None
-    r2: Array | None
-    correlation: Array | None
+    z: Array | None = None  # (s, n, d)
+    r2: Array | None = None  # (s, groups, n, m): one group of all the inputs or, if factored, a group each
+    correlation: Array | None = None  # as r2
 
 
 @record
@@ -61,10 +70,15 @@ class Kernel:
     def slots(self) -> list[Slots]:
         slots, start = [], 1
         for term in self.terms:
-            middle = start + 1 + self.dimension * bool(term.profile)
-            end = middle + (term.factor == "closeness")
-            slots.append(Slots(start, slice(start + 1, middle), slice(middle, end)))
-            start = end
+            widths = [
+                1,
+                self.dimension * bool(term.profile),
+                self.dimension * term.factored,
+                term.factor == "closeness",
+            ]
+            ends = list(accumulate(widths, initial=start))
+            slots.append(Slots(start, *map(slice, ends[1:], ends[2:])))
+            start = ends[-1]
         return slots
 
     @cached_property
@@ -87,11 +101,7 @@ class Kernel:
         """Variances without noise, (s, n)."""
         total = self.constant + self.slope**2 * points.variance
         for term, slots in zip(self.terms, self.slots, strict=True):
-            factor: Array | float = 1.0
-            if term.factor == "product":
-                factor = points.mean**2 + points.variance
-            elif term.factor == "trend":
-                factor = ((points.x - 0.5) ** 2).sum(axis=1)
+            factor = points.diagonal(term.factor)
             total = total + np.exp(theta[:, slots.variance, None]) * factor
         return total
 
@@ -101,28 +111,30 @@ class Kernel:
         b = a if pairs.b is pairs.a else self._features(scales, pairs.b.x)
         for term, slots in zip(self.terms, self.slots, strict=True):
             weight = scales[..., slots.variance, None]
-            if term.factor == "product":
-                weight = weight * pairs.product
-            elif term.factor == "trend":
-                weight = weight * pairs.trend
-            elif term.factor == "closeness":
+            if term.factor == "closeness":
                 reach = scales[..., slots.reach]
                 precision = 1 / (reach**2 + pairs.blur)
                 weight = (weight * reach) * np.sqrt(precision) * np.exp(-0.5 * np.minimum(pairs.gap * precision, FAR))
-            if term.profile:
-                z = a / scales[..., slots.lengths]
-                r2 = squared_distances(z, z if b is a else b / scales[..., slots.lengths])
-                correlation = PROFILES[term.profile].value(r2)
-                yield Part(weight * correlation, weight, z, r2, correlation)
-            else:
-                yield Part(weight, weight, None, None, None)
+            elif term.factor:
+                weight = weight * getattr(pairs, term.factor)
+            if not term.profile:
+                yield Part(weight, weight)
+                continue
+            z = a / scales[..., slots.lengths]
+            grouped = _grouped(z, term)
+            r2 = squared_distances(grouped, grouped if b is a else _grouped(b / scales[..., slots.lengths], term))
+            correlation = PROFILES[term.profile].value(r2)
+            whole = _factors(theta[:, slots.odds], correlation).prod(axis=1) if term.factored else correlation[:, 0]
+            yield Part(weight * whole, weight, z, r2, correlation)
 
-    def derivatives(self, theta: Array, pairs: Pairs, parts: list[Part], w: Array, a: Array) -> tuple[Array, Array]:
+    def derivatives(self, theta: Array, pairs: Pairs, parts: list[Part], w: Array, a: Array) -> tuple[Array, ...]:
         """For one vector theta (p,) and each dK = dK/dtheta_i: sum(w * dK), (p,), and dK a, (p, n).
 
-        The row of the noise is left at zero. No (n, n, p) array is formed.
+        Then half the derivative of sum(w * K) in the warped inputs, (n, d). The row of the noise is left at zero. No
+        (n, n, p) array is formed.
         """
         traces, vectors = np.zeros(self.size), np.zeros((self.size, len(a)))
+        pulls = np.zeros_like(pairs.a.x)
         for term, slots, part in zip(self.terms, self.slots, parts, strict=True):
             matrix = part.matrix[0]
             traces[slots.variance], vectors[slots.variance] = np.vdot(w, matrix), matrix @ a
@@ -133,19 +145,25 @@ class Kernel:
                 traces[slots.reach], vectors[slots.reach] = np.vdot(w, change), change @ a
             if term.profile:
                 assert part.z is not None and part.r2 is not None and part.correlation is not None
-                profile = PROFILES[term.profile]
-                slope = profile.slope(part.r2, part.correlation)
-                slope = matrix if slope is part.correlation else (part.weight * slope)[0]
-                z = part.z[0]
-                if not self.warped:
-                    traces[slots.lengths], vectors[slots.lengths] = _moved(z, -z, slope, w, a)
-                    continue
-                tangents = _warp_tangents(np.exp(theta[self.shapes]), pairs.a.x) / np.exp(theta[slots.lengths])
-                trace, vector = _moved(np.tile(z, 3), np.hstack([-z, *tangents]), slope, w, a)
+                slope = PROFILES[term.profile].slope(part.r2, part.correlation)
+                if term.factored:
+                    shares = 1 / (1 + np.exp(-theta[slots.odds, None, None]))
+                    rest = matrix * shares / _factors(theta[slots.odds], part.correlation[0])
+                    change = rest * (1 - shares) * (part.correlation[0] - 1)
+                    traces[slots.odds], vectors[slots.odds] = change.reshape(len(change), -1) @ w.ravel(), change @ a
+                    slope = rest * slope[0]
+                else:
+                    slope = part.matrix if slope is part.correlation else part.weight * slope[0]
+                moves = -part.z
+                if self.warped:
+                    tangents = _warp_tangents(np.exp(theta[self.shapes]), pairs.a.x) / np.exp(theta[slots.lengths])
+                    moves = np.vstack([moves, tangents])
+                trace, vector, pull = _moved(_grouped(part.z, term), _grouped(moves, term), slope, w, a)
                 traces[slots.lengths], vectors[slots.lengths] = trace[: self.dimension], vector[: self.dimension]
                 traces[self.shapes] += trace[self.dimension :]
                 vectors[self.shapes] += vector[self.dimension :]
-        return traces, vectors
+                pulls += pull / np.exp(theta[slots.lengths])
+        return traces, vectors, pulls
 
     def _features(self, scales: Array, x: Array) -> Array:
         """Centred inputs, through Kumaraswamy's closed form of the beta CDF if warped, and straight beyond its ends."""
@@ -170,10 +188,26 @@ def _warp_tangents(shapes: Array, x: Array) -> Array:
     return np.array([a * b * rest ** (b - 1) * u**a * np.log(u), -b * rest**b * np.log(rest)])
 
 
-def _moved(z: Array, t: Array, slope: Array, w: Array, a: Array) -> tuple[Array, Array]:
-    """sum(w * dK) and dK a as each column of z (n, q) moves along t: dK_ij = -slope_ij (z_i - z_j) (t_i - t_j)."""
-    both, weighted = z * t, w * slope
-    traces = 2 * (np.einsum("ij,ij->j", t, weighted @ z) - weighted.sum(axis=1) @ both)
-    scaled = slope * a
-    vectors = z * (scaled @ t) + t * (scaled @ z) - scaled @ both - both * scaled.sum(axis=1)[:, None]
-    return traces, vectors.T
+def _grouped(z: Array, term: Term) -> Array:
+    """(s, n, d) as (s, groups, n, inputs in a group)."""
+    return z.swapaxes(1, 2)[..., None] if term.factored else z[:, None]
+
+
+def _factors(log_odds: Array, correlation: Array) -> Array:
+    odds = np.exp(log_odds.clip(max=12))[..., None, None]
+    factors = correlation * (odds / (1 + odds))
+    factors += 1 / (1 + odds)
+    return factors
+
+
+def _moved(z: Array, t: Array, slope: Array, w: Array, a: Array) -> tuple[Array, Array, Array]:
+    """sum(w * dK), (k d,), and dK a, (k d, n), as each input of z moves along each of the k directions in t.
+
+    dK_ij = -slope_ij (z_i - z_j) (t_i - t_j), with z and t grouped and a slope (groups, n, n). Last comes half the
+    derivative of sum(w * K) in z, (n, d).
+    """
+    weighted, scaled, both = w * slope, slope * a, z * t
+    pull = weighted @ z - weighted.sum(axis=-1, keepdims=True) * z
+    vectors = z * (scaled @ t) + t * (scaled @ z) - scaled @ both - both * scaled.sum(axis=-1, keepdims=True)
+    traces, pull = 2 * (t * pull).sum(axis=-2), pull[0].swapaxes(0, 1).reshape(len(a), -1)
+    return traces.ravel(), vectors.swapaxes(-1, -2).reshape(-1, len(a)), pull

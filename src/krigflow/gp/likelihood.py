@@ -1,8 +1,9 @@
 """The marginal likelihood of a kernel's hyperparameters, with its gradient and curvature."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
@@ -14,6 +15,17 @@ from krigflow.records import Array
 JITTERS = 10.0 ** np.arange(-14, 0)  # shares of the diagonal, tried in turn against round-off
 
 
+class Derivatives(NamedTuple):
+    """Of the cost: in the hyperparameters (p,) and (p, p); and in the inputs (n, d), through the correlations."""
+
+    gradient: Array
+    curvature: Array
+    pulls: Array
+
+
+Expansion = tuple[float, Callable[[], Derivatives]]
+
+
 @dataclass(frozen=True)
 class Likelihood:
     """Runs y (n,) at `pairs`, the training points with themselves, with any known noise variances."""
@@ -22,6 +34,10 @@ class Likelihood:
     pairs: Pairs
     y: Array
     noise: Array | float = 0.0
+
+    @property
+    def runs(self) -> int:
+        return len(self.y)
 
     @cached_property
     def residual(self) -> Array:
@@ -45,7 +61,7 @@ class Likelihood:
         white = np.array([lapack.dtrtrs(factor, self.residual, lower=True)[0] for factor in factors])
         return self._cost(np.array([factor.diagonal() for factor in factors]), white)
 
-    def expand(self, theta: Array) -> tuple[float, Callable[[], tuple[Array, Array]]]:
+    def expand(self, theta: Array) -> Expansion:
         """The cost at one vector (p,), and a function that gives its gradient and curvature there.
 
         With P the precision, a = P y and dK_i = dK/dtheta_i, the gradient is sum((P - a a^T) * dK_i) / 2. The curvature
@@ -55,14 +71,14 @@ class Likelihood:
         factor = self.factor(theta, self.kernel.matrix(theta[None], self.pairs, parts)[0])
         white = lapack.dtrtrs(factor, self.residual, lower=True)[0]
 
-        def derivatives() -> tuple[Array, Array]:
+        def derivatives() -> Derivatives:
             a = lapack.dtrtrs(factor, white, lower=True, trans=True)[0]
             w = precision(factor)
             w -= a[:, None] * a
-            traces, vectors = self.kernel.derivatives(theta, self.pairs, parts, w, a)
+            traces, vectors, pulls = self.kernel.derivatives(theta, self.pairs, parts, w, a)
             traces[0], vectors[0] = np.exp(theta[0]) * w.trace(), np.exp(theta[0]) * a
             scores = lapack.dtrtrs(factor, vectors.T, lower=True)[0]
-            return traces / 2, scores.T @ scores / 2
+            return Derivatives(traces / 2, scores.T @ scores / 2, pulls)
 
         return float(self._cost(factor.diagonal(), white)), derivatives
 
@@ -73,6 +89,31 @@ class Likelihood:
 
     def _cost(self, diagonal: Array, white: Array) -> Array:
         return (np.log(diagonal) + white**2 / 2).sum(axis=-1) + len(self.y) * np.log(2 * np.pi) / 2
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """Independent outputs at the same runs, under the same hyperparameters."""
+
+    parts: Sequence[Likelihood]
+
+    @property
+    def kernel(self) -> Kernel:
+        return self.parts[0].kernel
+
+    @property
+    def runs(self) -> int:
+        return self.parts[0].runs
+
+    def cost(self, theta: Array) -> Array:
+        return np.sum([part.cost(theta) for part in self.parts], axis=0)
+
+    def expand(self, theta: Array) -> Expansion:
+        costs, functions = zip(*(part.expand(theta) for part in self.parts), strict=True)
+        return sum(costs), lambda: Derivatives(*map(sum, zip(*(function() for function in functions), strict=True)))
+
+    def take(self, rows: Array) -> "Pooled":
+        return Pooled([part.take(rows) for part in self.parts])
 
 
 def precision(factor: Array) -> Array:

@@ -10,18 +10,37 @@ from krigflow.records import Array
 
 
 class Points(NamedTuple):
-    """Inputs x (n, d) near the unit cube, and one more input g, known only by its mean and variance (n,)."""
+    """Inputs x (n, d) near the unit cube; one more input g, known by its mean and variance; and a regressor (n,)."""
 
     x: Array
     mean: Array
     variance: Array
+    step: Array
 
     @classmethod
     def certain(cls, x: Array) -> "Points":
-        return cls(x, np.zeros(len(x)), np.zeros(len(x)))
+        return cls(x, *np.zeros((3, len(x))))
 
     def take(self, rows: Array | slice) -> "Points":
-        return Points(self.x[rows], self.mean[rows], self.variance[rows])
+        return Points(*(part[rows] for part in self))
+
+    def diagonal(self, factor: str | None) -> Array | float:
+        """A factor of each point with itself."""
+        match factor:
+            case "trend":
+                return ((self.x - 0.5) ** 2).sum(axis=1)
+            case "product":
+                return self.mean**2 + self.variance
+            case "square":
+                return self.bend**2 + self.variance * (2 * self.variance + 4 * self.mean**2)
+            case "step":
+                return self.step**2
+        return 1.0
+
+    @property
+    def bend(self) -> Array:
+        """E[g^2 - 1]."""
+        return self.mean**2 + self.variance - 1
 
 
 @dataclass(frozen=True)
@@ -41,6 +60,16 @@ class Pairs:
     def product(self) -> Array:
         """E[g g']."""
         return self.a.mean[:, None] * self.b.mean + self.covariance
+
+    @cached_property
+    def square(self) -> Array:
+        """E[(g^2 - 1) (g'^2 - 1)]."""
+        assert self.covariance is not None
+        return self.a.bend[:, None] * self.b.bend + self.covariance * (4 * self.product - 2 * self.covariance)
+
+    @cached_property
+    def step(self) -> Array:
+        return self.a.step[:, None] * self.b.step
 
     @cached_property
     def gap(self) -> Array:

@@ -15,10 +15,12 @@ Layer = tuple[Array, Array]
 class Network:
     """Affine layers, each a matrix (outputs, inputs) and a bias (outputs, 1), with x sigmoid(x) between them.
 
-    Points lie along the last axis, where compiled code vectorises best. `xp` is numpy or tensorflow.
+    Points lie along the last axis, where compiled code vectorises best. `xp` is numpy or tensorflow. The outputs of
+    a `bounded` network pass through tanh, which lets them level off on each side of a jump.
     """
 
     layers: tuple[Layer, ...]
+    bounded: bool = False
 
     @classmethod
     def start(cls, widths: Sequence[int], rng: np.random.Generator) -> "Network":
@@ -30,7 +32,8 @@ class Network:
     def __call__(self, x: Array, xp: ModuleType = np) -> Array:
         """Map (inputs, n) to (outputs, n)."""
         matrix, bias = self.layers[-1]
-        return matrix @ self.features(x, xp) + bias
+        outputs = matrix @ self.features(x, xp) + bias
+        return xp.tanh(outputs) if self.bounded else outputs
 
     def features(self, x: Array, xp: ModuleType = np) -> Array:
         """What the last layer sees: (width, n)."""

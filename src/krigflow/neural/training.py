@@ -41,7 +41,7 @@ def train(
     advance = _compile(loss, shapes, tf.nest.map_structure(lambda _: None, weights))
     for rates in _schedule(steps, rate):
         state = advance(state, _tensor(rates), tuple(_tensor(part) for part in batches(STEPS)))
-        yield _unflatten(state[1].numpy().astype(float), shapes, weights, np.reshape)
+        yield unflatten(state[1].numpy().astype(float), shapes, weights, np.reshape)
 
 
 def _schedule(steps: int, rate: float) -> Array:
@@ -57,7 +57,7 @@ def _compile(loss: Callable[..., Any], shapes: tuple[tuple[int, ...], ...], nest
 
     def step(state: tuple[Any, ...], rate: Any, batch: list[Any]) -> tuple[Any, ...]:
         flat, safe, mean, square = state
-        weights = _unflatten(flat, shapes, nest, tf.reshape)
+        weights = unflatten(flat, shapes, nest, tf.reshape)
         with tf.GradientTape() as tape:
             tape.watch(weights)
             value = loss(weights, *batch)
@@ -81,7 +81,7 @@ def _compile(loss: Callable[..., Any], shapes: tuple[tuple[int, ...], ...], nest
     return tf.function(advance, jit_compile=True, autograph=False)
 
 
-def _unflatten(flat: Any, shapes: tuple[tuple[int, ...], ...], nest: Any, reshape: Callable[..., Any]) -> Any:
+def unflatten(flat: Any, shapes: tuple[tuple[int, ...], ...], nest: Any, reshape: Callable[..., Any]) -> Any:
     ends = np.cumsum([prod(shape) for shape in shapes])
     parts = [reshape(flat[end - prod(shape) : end], shape) for end, shape in zip(ends, shapes, strict=True)]
     return tf.nest.pack_sequence_as(nest, parts)

@@ -24,8 +24,16 @@ class Method(Section):
 
     link: Link = "auto"
     kernel: Profile = "auto"
-    method: Literal["auto", "exact"] = "auto"
-    noise: Literal["auto", "none"] = "auto"
+    method: Literal["auto", "exact", "deep", "deep-gp"] = "auto"
+    noise: Literal["auto", "none", "learned"] = "auto"
+    output_warp: Literal["auto", "none", "log", "sigmoid"] = "auto"
+    input_warp: Literal["auto", "none", "beta"] = "auto"
+    hyperparameters: Literal["auto", "likelihood", "mcmc"] = "auto"
+    coupling: Literal["auto", "independent", "separable", "coregional"] = "auto"
+
+    @property
+    def deep(self) -> bool:
+        return self.method.startswith("deep")
 
 
 class Surrogate(Method):
