@@ -7,13 +7,19 @@ from krigflow.errors import KrigflowError
 
 if TYPE_CHECKING:
     from krigflow.api.fitting import fit, load
-    from krigflow.api.searching import optimize
+    from krigflow.api.searching import explore, optimize
     from krigflow.latent.reduction import reduce
 
 __version__ = "0.1.0"
-__all__ = ["KrigflowError", "fit", "load", "optimize", "reduce"]
+__all__ = ["KrigflowError", "explore", "fit", "load", "optimize", "reduce"]
 
-_MODULES = {"fit": "api.fitting", "load": "api.fitting", "optimize": "api.searching", "reduce": "latent.reduction"}
+_MODULES = {
+    "fit": "api.fitting",
+    "load": "api.fitting",
+    "optimize": "api.searching",
+    "explore": "api.searching",
+    "reduce": "latent.reduction",
+}
 
 
 def __getattr__(name: str) -> Any:

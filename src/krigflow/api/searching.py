@@ -1,4 +1,4 @@
-"""kf.optimize."""
+"""kf.optimize and kf.explore."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -15,8 +15,9 @@ from krigflow.latent.space import LatentSpace
 from krigflow.records import Array
 from krigflow.rounds.budget import Budget
 from krigflow.rounds.design import FEWEST, MOST_FAILURES, design_points, design_sizes
-from krigflow.search.acquisition import Proposal, propose
-from krigflow.search.goals import Extreme, Goal, Match
+from krigflow.search.acquisition import propose
+from krigflow.search.state import Proposal
+from krigflow.search.goals import Explore, Extreme, Goal, Match
 from krigflow.storage.runs import Runs
 from krigflow.study.space import Column, Space
 from krigflow.study.stages import Effort, Method
@@ -37,15 +38,21 @@ class Step(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Best:
-    """The best top-level run, the total cost, why the search stopped, every run in order, and the final surrogate."""
+class Search:
+    """The total cost, why the search stopped, every run in order, and the final surrogate."""
 
-    x: Array
-    y: float | Array
     cost: float
     reason: str
     history: list[Step] = field(repr=False)
     model: Model = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Best(Search):
+    """A search, and its best top-level run."""
+
+    x: Array
+    y: float | Array
 
 
 def optimize(
@@ -67,34 +74,65 @@ def optimize(
     Each function maps (n, d) to (n,), or with `match` to (n, k). It is called a run at a time, and a run that raises or
     is not finite has failed. `budget` is the total cost, the initial design included.
     """
-    functions = [functions] if callable(functions) else list(functions)
-    effort = as_settings(Effort, budget=budget, batch=batch, tolerance=tolerance)
-    method, space = as_settings(Method, link=link, kernel=kernel), as_space(bounds)
     goal: Goal = Extreme("y", -1 if maximize else 1) if match is None else Match({"y": _target(match, maximize)})
     column = Column("y", np.size(match) if np.ndim(match) else 0)  # type: ignore[arg-type]
-    history = _History(functions, _costs(costs, len(functions), budget), column, space)
-    history.start(budget, seed)
+    effort = as_settings(Effort, budget=budget, batch=batch, tolerance=tolerance)
+    found = _searched(
+        functions, bounds, costs, goal, column, effort, as_settings(Method, link=link, kernel=kernel), seed
+    )
+    top = [step for step in found.history if step.level == len(found.model.levels) - 1]
+    best = top[int(np.nanargmin(goal.loss(found.model.runs[-1].y)))]
+    return Best(**vars(found), x=best.x, y=best.y)
+
+
+def explore(
+    functions: Sequence[Function] | Function,
+    bounds: ArrayLike | LatentSpace,
+    *,
+    budget: float,
+    costs: Sequence[float] | None = None,
+    size: int | None = None,
+    batch: int = 1,
+    tolerance: float = 1e-7,
+    link: str = "auto",
+    kernel: str = "auto",
+    seed: int = 0,
+) -> Search:
+    """Spend a budget on the runs that make the best surrogate of the last function, which gives `size` values a point."""
+    effort = as_settings(Effort, budget=budget, batch=batch, tolerance=tolerance)
+    method = as_settings(Method, link=link, kernel=kernel)
+    return _searched(functions, bounds, costs, Explore("y"), Column("y", size or 0), effort, method, seed)
+
+
+def _searched(
+    functions: Sequence[Function] | Function,
+    bounds: ArrayLike | LatentSpace,
+    costs: Sequence[float] | None,
+    goal: Goal,
+    column: Column,
+    effort: Effort,
+    method: Method,
+    seed: int,
+) -> Search:
+    functions, space = [functions] if callable(functions) else list(functions), as_space(bounds)
+    history = _History(functions, _costs(costs, len(functions), effort.budget), column, space)
+    history.start(effort.budget, seed)
     model = Model.start(space, [column], method, seed)
     with threads_for(0):
         for rank in range(len(functions)):
             model = model.with_level(str(rank), history.runs(rank))
-    left, rng = Budget(history.costs, budget - history.spent), np.random.default_rng(seed)
+    left, rng = Budget(history.costs, effort.budget - history.spent), np.random.default_rng(seed)
     while True:
         with threads_for(0):
             proposals = propose(model, goal, left, effort.batch, rng, effort.tolerance)
         if not proposals:
-            break
+            return Search(history.spent, "converged" if left.affords(left.top) else "budget", history.steps, model)
         known, left = len(history.steps), left.after_all(proposal.rank for proposal in proposals)
         for proposal in proposals:
             history.run(proposal)
         with threads_for(0):
             model = model.with_runs([history.runs(rank, known) for rank in range(len(functions))])
-        log.info("Spent %.4g of %.4g", history.spent, budget)
-    top = [step for step in history.steps if step.level == left.top]
-    best = top[int(np.nanargmin(goal.loss(history.runs(left.top).y)))]
-    return Best(
-        best.x, best.y, history.spent, "converged" if left.affords(left.top) else "budget", history.steps, model
-    )
+        log.info("Spent %.4g of %.4g", history.spent, effort.budget)
 
 
 @dataclass
@@ -137,7 +175,7 @@ class _History:
         if not (worked := bool(np.isfinite(y).all())):
             y = np.full(self.column.width, np.nan)
         if y.size != self.column.width:
-            mend = "Return one number a point, or give `match` a target of that size."
+            mend = "Return one number a point, or give `match` a target of that size (or `explore` that `size`)."
             raise KrigflowError(f"Level {rank} returned {y.size} values for one point, not {self.column.width}. {mend}")
         cost = self.costs[rank]
         self.steps.append(Step(rank, x, y.copy() if self.column.size else float(y[0]), cost, self.spent + cost))

@@ -1,6 +1,5 @@
 """The whole surrogate: every output through every level, in the user's own inputs."""
 
-import logging
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,15 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from krigflow.errors import KrigflowError
-from krigflow.fidelity.output import Output, fit_output
+from krigflow.fidelity.coupling import Data, fit_output
+from krigflow.fidelity.output import Output
 from krigflow.latent.space import LatentSpace
 from krigflow.records import Array, record
 from krigflow.storage.runs import Runs
 from krigflow.study.levels import MOST_RUNS
 from krigflow.study.space import Column, Space
 from krigflow.study.stages import Method
-
-log = logging.getLogger(__name__)
 
 Z95 = 1.959963984540054
 MOST_JOINT = 5_000  # points in one joint draw
@@ -70,21 +68,50 @@ class Model:
         mean, std = np.empty((2, len(points), sum(column.width for column in columns)))
         outside = np.empty(len(points), bool)
         for rows in (slice(start, start + ROWS) for start in range(0, len(points), ROWS)):
-            gaussians = [one.gaussian(self.space.features(points[rows])) for one in fitted]
+            features = self.space.features(points[rows])
+            gaussians = [one.gaussian(features) for one in fitted]
             mean[rows] = np.hstack([gaussian.mean for gaussian in gaussians])
             std[rows] = np.sqrt(np.hstack([gaussian.variance for gaussian in gaussians]))
             outside[rows] = self.space.outside(points[rows])
         return Prediction(_shaped(mean, columns), _shaped(std, columns), outside)
 
     def sample(
-        self, x: ArrayLike, count: int, *, output: str | None = None, level: int | str = -1, seed: int = 0
+        self,
+        x: ArrayLike,
+        count: int,
+        *,
+        output: str | None = None,
+        level: int | str | Sequence[int | str] = -1,
+        seed: int = 0,
     ) -> Array:
-        """Joint posterior draws at points (n, d): (count, n) or (count, n, k)."""
-        points, (columns, fitted) = self._points(x), self._chosen(output, level)
-        if len(points) > MOST_JOINT:
-            raise KrigflowError(f"A joint draw takes at most {MOST_JOINT} points, not {len(points)}. Use fewer.")
-        rng = np.random.default_rng(seed)
-        return _shaped(np.dstack([one.sample(self.space.features(points), count, rng) for one in fitted]), columns)
+        """Joint posterior draws at points (n, d): (count, n) or (count, n, k). A list of l levels gives (count, l, ...)."""
+        levels = [level] if isinstance(level, int | np.integer | str) else list(level)
+        features, chosen = self._jointly(x, len(levels)), [self._chosen(output, one) for one in levels]
+        ranks, rng = [fitted[0].rank for _, fitted in chosen], np.random.default_rng(seed)
+        columns, highest = chosen[int(np.argmax(ranks))]
+        draws = _shaped(np.concatenate([one.sample(features, ranks, count, rng) for one in highest], axis=-1), columns)
+        return draws[:, 0] if isinstance(level, int | np.integer | str) else draws
+
+    def covariance(
+        self,
+        x: ArrayLike,
+        *,
+        output: str | None = None,
+        level: int | str = -1,
+        other: int | str | None = None,
+        seed: int = 0,
+    ) -> Array:
+        """Between `level` at each of the points (n, d) and `other` at each: (n, n), or (n, n, k) value by value.
+
+        `other` is by default the same level. `seed` has no effect.
+        """
+        columns, first = self._chosen(output, level)
+        features, second = self._jointly(x, 2), self._chosen(output, level if other is None else other)[1]
+        parts = [
+            a.covariance(features, b.rank) if a.rank >= b.rank else b.covariance(features, a.rank).swapaxes(0, 1)
+            for a, b in zip(first, second, strict=True)
+        ]
+        return _shaped(np.dstack(parts), columns)
 
     def save(self, path: Path | str) -> None:
         """Write the model to one HDF5 file, which `krigflow.load` reads."""
@@ -99,12 +126,12 @@ class Model:
                 f'Level "{level}" has {len(runs)} runs, and at most {MOST_RUNS} can be fitted. Use fewer.'
             )
         rank, outputs, features = len(self.levels), dict(self.outputs), self.space.features(runs.x)
+        method = Method.model_validate(self.method)
         for name in (column.name for column in self.columns):
             if (good := runs.has(name)).sum() >= 2:
-                x, y, latent = features[good], runs.y[name][good], self.latents.get(name)
-                outputs[name] = fit_output(
-                    rank, x, y, outputs.get(name), latent, Method.model_validate(self.method), self.seed
-                )
+                y = runs.y[name][good]
+                data = Data(rank, features[good], y, runs.noise[name][good] ** 2 if name in runs.noise else 0 * y)
+                outputs[name] = fit_output(data, outputs.get(name), self.latents.get(name), method, self.seed)
         return replace(self, levels=(*self.levels, level), runs=(*self.runs, runs), outputs=outputs)
 
     def with_runs(self, more: Sequence[Runs]) -> "Model":
@@ -146,6 +173,11 @@ class Model:
                 if wrong.any():
                     raise KrigflowError(f'Point {wrong.any(axis=1).argmax()}: "{axis.column.name}" {message}')
         return points
+
+    def _jointly(self, x: ArrayLike, levels: int) -> Array:
+        if len(points := self._points(x)) > (most := MOST_JOINT // levels):
+            raise KrigflowError(f"At most {most} points can be taken jointly here, not {len(points)}. Use fewer.")
+        return self.space.features(points)
 
     def _chosen(self, output: str | None, level: int | str) -> tuple[list[Column], list[Output]]:
         columns = [column for column in self.columns if output in (None, column.name)]

@@ -1,22 +1,18 @@
 """One output at one level: a basis, and a chain of levels for each of its coordinates."""
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from krigflow.fidelity.basis import Basis
-from krigflow.fidelity.gain import Gain, fit_gain
+from krigflow.fidelity.between import between
+from krigflow.fidelity.gain import Gain
 from krigflow.fidelity.level import Level
-from krigflow.fidelity.selection import fit_levels
-from krigflow.latent.space import LatentSpace
 from krigflow.records import Array, record
-from krigflow.study.stages import Method
-
-FEW_VALUES = 8  # an output with no more values has a process for each, and no basis
-MINOR = 0.02  # of the largest coordinate's spread: below it, a coordinate is fitted with less effort
 
 
 class Gaussian(NamedTuple):
@@ -36,6 +32,13 @@ class Gaussian(NamedTuple):
         if len(self.jacobian) == 1:
             return self.variances @ self.jacobian[0].T ** 2 + self.truncation
         return np.einsum("mkq,mkq,mq->mk", self.jacobian, self.jacobian, self.variances) + self.truncation
+
+    def through(self, matrix: Any) -> "Gaussian":
+        """The Gaussian of the values times a sparse matrix (j, k)."""
+        jacobian = (matrix @ self.jacobian.swapaxes(0, 1).reshape(matrix.shape[1], -1)).reshape(
+            matrix.shape[0], len(self.jacobian), -1
+        )
+        return Gaussian(self.mean @ matrix.T, jacobian.swapaxes(0, 1), self.variances, abs(matrix) @ self.truncation)
 
     def against(self, target: Array, scale: Array) -> tuple[Array, Array, Array]:
         """r.r (m,), A^T r (m, q) and A^T A (m, q, q), for r = (mean - target) / scale and A = J deviations / scale."""
@@ -77,11 +80,16 @@ class Output:
     def links(self) -> dict[str, float]:
         """The weight of each link at this level, the greatest first. A field's coordinates count by their variance."""
         weights: Counter[str] = Counter()
-        spreads = _spreads(self.basis, np.column_stack([chain.y for chain in self.chains])) ** 2 + 1e-300
-        for chain, share in zip(self.chains, spreads / spreads.sum(), strict=True):
+        for chain, share in zip(self.chains, self.shares, strict=True):
             for member in chain.members:
                 weights[member.link] += share * member.weights.sum()
         return {link: round(float(weight), 3) for link, weight in weights.most_common() if weight >= 0.005}
+
+    @property
+    def shares(self) -> Array:
+        """Each coordinate's share of the output's variance."""
+        spreads = self.basis.spreads(np.column_stack([chain.y for chain in self.chains])) ** 2 + 1e-300
+        return spreads / spreads.sum()
 
     def gaussian(self, x: Array, noisy: bool = True) -> Gaussian:
         """At features (m, d). With `noisy`, the variances include the scatter that was learned from the runs."""
@@ -96,21 +104,47 @@ class Output:
         means, variances = zip(*(chain.leave_one_out() for chain in self.chains), strict=True)
         return self._decoded(self.chains[0].x, np.column_stack(means), np.column_stack(variances))
 
-    def sample(self, x: Array, count: int, rng: np.random.Generator) -> Array:
-        """Joint draws (count, m, k)."""
-        coordinates = np.empty((count, len(x), len(self.chains)))
-        for index, chain in enumerate(self.chains):
-            moments = chain.against(x)(x)
-            covariance = moments.covariance + np.diag(moments.noise)
-            coordinates[..., index] = rng.multivariate_normal(
-                moments.mean, covariance, count, check_valid="ignore", method="eigh"
-            )
-        fields = self.basis.decode(coordinates.reshape(count * len(x), -1))
-        return rng.normal(fields, np.sqrt(self.basis.truncation)).reshape(count, len(x), -1) + self.gained(x)
+    def joint(self, x: Array, ranks: Sequence[int]) -> Iterator[tuple[Array, Array]]:
+        """For each coordinate, its mean (l m,) and covariance (l m, l m) at features (m, d) at each of l levels.
+
+        A level that lacks the coordinate has zeros.
+        """
+        for chain in self.chains:
+            mean, covariance = np.zeros((len(ranks), len(x))), np.zeros((len(ranks), len(x), len(ranks), len(x)))
+            for row, level in ((row, chain.at_rank(rank)) for row, rank in enumerate(ranks)):
+                if level:
+                    moments = level.against(x)(x)
+                    mean[row], own = moments.mean, moments.covariance + np.diag(moments.noise)
+                    for column, rank in ((column, rank) for column, rank in enumerate(ranks) if rank <= level.rank):
+                        block = own if rank == level.rank else between(level, rank, x)(x)
+                        covariance[row, :, column], covariance[column, :, row] = block, block.T
+            yield mean.ravel(), covariance.reshape(mean.size, -1)
+
+    def sample(self, x: Array, ranks: Sequence[int], count: int, rng: np.random.Generator) -> Array:
+        """Joint draws (count, l, m, k) at l levels."""
+        draws = [
+            rng.multivariate_normal(*one, count, check_valid="ignore", method="eigh") for one in self.joint(x, ranks)
+        ]
+        coordinates, fields = np.stack(draws, axis=-1).reshape(count, len(ranks), len(x), -1), []
+        for row, level in enumerate(filter(None, map(self.at_rank, ranks))):
+            own = level.basis.decode(coordinates[:, row, :, : len(level.chains)].reshape(count * len(x), -1))
+            fields.append(rng.normal(own, np.sqrt(level.basis.truncation)).reshape(count, len(x), -1) + level.gained(x))
+        return np.stack(fields, axis=1)
+
+    def covariance(self, x: Array, rank: int) -> Array:
+        """Of each value at features (m, d) with the same value at the level of that rank, (m, m, k)."""
+        other, m = self.at_rank(rank), len(x)
+        assert other
+        here, there = (
+            np.broadcast_to(j, (m, *j.shape[1:])) for j in (one.gaussian(x).jacobian for one in (self, other))
+        )
+        total = np.eye(m)[..., None] * self.basis.truncation * (rank == self.rank)
+        for index, (_, covariance) in zip(range(len(other.chains)), self.joint(x, [self.rank, rank]), strict=False):
+            total += covariance[:m, m:, None] * here[:, None, :, index] * there[:, :, index]
+        return total
 
     def gained(self, x: Array) -> Array | float:
-        """What the gains of this level and those below add to the field that the coordinates describe."""
-        return _gained(self.layers[-1].gain, self.lower, x)
+        return inherited(self.layers[-1].gain, self.lower, x)
 
     def at_rank(self, rank: int) -> "Output | None":
         """The output as it was once the level of that rank had been fitted."""
@@ -125,49 +159,9 @@ class Output:
         return Gaussian(field, self.basis.jacobian(mean), variances, self.basis.truncation)
 
 
-def _gained(gain: Gain | None, lower: Output | None, x: Array) -> Array | float:
+def inherited(gain: Gain | None, lower: Output | None, x: Array) -> Array | float:
+    """What a level's gain, and those below it, add to the field that the coordinates describe."""
     if not gain or not lower:
         return 0.0
-    inherited = gain.common * lower.gained(x) + gain.shift
-    return inherited + (gain(lower.gaussian(x).mean) if gain.slopes.any() else 0.0)
-
-
-def fit_output(
-    rank: int, x: Array, y: Array, lower: Output | None, latent: LatentSpace | None, method: Method, seed: int
-) -> Output:
-    """Fit runs y (n, k) at features x (n, d), on top of the level below.
-
-    A latent space that reconstructs a field well can still bend its dependence on the inputs. So the lowest level keeps
-    one only if it predicts runs left out better than a linear basis does.
-    """
-    if lower or not latent or latent.method == "pca":
-        return _fitted(rank, x, y, lower, latent, method, seed)
-    rivals = [_fitted(rank, x, y, None, start, method, seed) for start in (latent, None)]
-    return min(rivals, key=lambda output: np.mean((output.leave_one_out().mean - y) ** 2))
-
-
-def _spreads(basis: Basis, coordinates: Array) -> Array:
-    """How far each coordinate's scatter moves the field."""
-    return coordinates.std(axis=0) * np.sqrt((basis.jacobian(coordinates) ** 2).sum(axis=1).mean(axis=0))
-
-
-def _fitted(
-    rank: int, x: Array, y: Array, lower: Output | None, latent: LatentSpace | None, method: Method, seed: int
-) -> Output:
-    gain = None
-    if separate := y.shape[1] <= FEW_VALUES and not latent:
-        basis = Basis.identity(y.shape[1])
-    else:
-        if lower and method.link != "none":
-            gain = fit_gain(lower.gaussian(x).mean, y)
-            y = y - _gained(gain, lower, x)
-        basis = (lower.basis if lower else Basis.start(y.shape[1], latent)).extended(y)
-    coordinates = basis.encode(y)
-    spreads = _spreads(basis, coordinates)
-    chains = []
-    for index, spread in enumerate(spreads):
-        below = lower.chains[index] if lower and index < len(lower.chains) else None
-        effort = 1.0 if separate else 0.4 if spread >= MINOR * spreads.max() else 0.15
-        bare = Level(rank, x, coordinates[:, index], np.zeros(len(x)), below)
-        chains += fit_levels([bare], method, np.random.default_rng([seed, rank, index]), effort)
-    return Output((*(lower.layers if lower else ()), Layer(rank, basis, gain)), tuple(chains))
+    passed = gain.common * lower.gained(x) + gain.shift
+    return passed + (gain(lower.gaussian(x).mean) if gain.slopes.any() else 0.0)

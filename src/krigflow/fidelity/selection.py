@@ -21,6 +21,7 @@ from krigflow.study.stages import Method
 WINDOW = 6.0  # candidates this far behind the best, in log evidence, are dropped
 BRANCHES = 3  # the best candidates on which each variation is tried
 FEW = 10  # runs that cannot tell one kernel or input warp from another
+STEEPEST = 2.0  # of the log of an input warp's shapes
 ENSEMBLE = 4  # sets of hidden layers in a deep model
 
 
@@ -46,8 +47,14 @@ def _search(trial: Trial, method: Method, hidden: tuple[Hidden, ...], effort: fl
             branches += _leaders({choice: found[choice] for choice in choices})[:1]
         for choice in dict.fromkeys(branches):
             varied = choice._replace(**variation)
-            found[varied] = trial.attempt(varied, found[choice])
+            if _sound(candidate := trial.attempt(varied, found[choice])) or method.input_warp == "beta":
+                found[varied] = candidate
     return found
+
+
+def _sound(candidate: Candidate) -> bool:
+    """An input warp that crushes a plateau to a point wins any amount of evidence, and gets the rest wrong."""
+    return bool(np.all(np.abs(candidate.mode.posterior.mean[candidate.likelihood.kernel.shapes]) < STEEPEST))
 
 
 def _plainest(method: Method) -> Choice:

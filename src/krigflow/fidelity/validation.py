@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from krigflow.fidelity.insight import relevance, worth
 from krigflow.fidelity.model import Z95, Model
 from krigflow.records import Array, record
 from krigflow.storage.runs import Runs
@@ -39,10 +40,12 @@ class Check:
 
 @record
 class Validation:
-    """A check of each output by leave-one-out, and of each that the held-out runs have."""
+    """By output: its check by leave-one-out and by any held-out runs, and what `insight` says of inputs and levels."""
 
     leave_one_out: dict[str, Check]
     held_out: dict[str, Check]
+    relevance: dict[str, dict[str, float]]
+    worth: dict[str, dict[str, float]]
 
 
 def validate(model: Model, held_out: Runs) -> Validation:
@@ -50,19 +53,23 @@ def validate(model: Model, held_out: Runs) -> Validation:
     for name in (name for name in model.outputs if held_out.has(name).any()):
         runs = held_out.take(held_out.has(name))
         belief = model.outputs[name].gaussian(model.space.features(runs.x))
-        checks[name] = Check(runs.y[name], belief.mean, np.sqrt(belief.variance))
-    return Validation({name: leave_one_out(model.only([name]), name) for name in model.outputs}, checks)
+        checks[name] = Check(runs.y[name], belief.mean, np.sqrt(belief.variance + runs.noise.get(name, 0) ** 2))
+    left_out = {name: leave_one_out(model.only([name]), name) for name in model.outputs}
+    return Validation(
+        left_out, checks, *({name: of(model, name) for name in model.outputs} for of in (relevance, worth))
+    )
 
 
 def leave_one_out(model: Model, name: str) -> Check:
     """Each top-level run of an output, predicted from the others."""
     runs = model.runs[-1].take(model.runs[-1].has(name))
-    if len(runs) in REFITTED:
+    if len(runs) in REFITTED and model.method["hyperparameters"] != "mcmc":
         below, beliefs = model.below(len(model.levels) - 1), []
         for row, features in enumerate(model.space.features(runs.x)):
             others = below.with_level(model.levels[-1], runs.take(np.arange(len(runs)) != row))
             beliefs.append(others.outputs[name].gaussian(features[None]))
+        variance = np.vstack([belief.variance for belief in beliefs]) + runs.noise.get(name, 0) ** 2
     else:
         beliefs = [model.outputs[name].leave_one_out()]
-    variance = np.vstack([belief.variance for belief in beliefs])
+        variance = beliefs[0].variance
     return Check(runs.y[name], np.vstack([belief.mean for belief in beliefs]), np.sqrt(variance))

@@ -18,11 +18,11 @@ from krigflow.neural.network import Network
 from krigflow.records import Array, record
 
 WIDTH = 8
-FREEDOM = 6.0  # the prior deviation of a network's weights
+FREEDOM = 4.0  # the prior deviation of a network's weights
 LENGTH = 0.5  # of a hidden process, times the root of the dimension
 MOST_SITES = 300
-BLUR = 1e-4  # a noise variance during training, which keeps a layer from merely memorising the runs
-STEPS = 400
+BLURS = 1e-1, 1e-2, 1e-3  # noise variances to train under in turn, so that a layer finds the large features first
+STEPS = 150
 
 
 @record
@@ -63,22 +63,25 @@ def learn_hidden(method: str, x: Array, likelihood: Likelihood, prior: Prior, rn
     family = (_networks if method == "deep" else _processes)(x[:, used], used, rng)
     points, count = likelihood.pairs.a, len(family.start)
 
-    def objective(both: Array) -> tuple[float, Array]:
+    def objective(both: Array, blur: float) -> tuple[float, Array]:
         weights, theta = both[:count], both[count:]
         values, pull_back = family.at_runs(weights)
         moved = points._replace(x=np.column_stack([points.x[:, :-1], 0.5 + values]))
         pairs = Pairs(moved, moved, likelihood.pairs.covariance)
-        cost, derivatives = replace(likelihood, pairs=pairs, noise=likelihood.noise + BLUR).expand(theta)
+        cost, derivatives = replace(likelihood, pairs=pairs, noise=likelihood.noise + blur).expand(theta)
         found, offset = derivatives(), weights - family.start
         gradients = pull_back(found.pulls[:, -1]) + offset, found.gradient + prior.precision @ (theta - prior.mean)
         return cost + float(prior.cost(theta)) + offset @ offset / 2, np.concatenate(gradients)
 
     reach = 4 * np.sqrt(prior.covariance.diagonal())
     bounds = [(None, None)] * count + list(zip(prior.mean - reach, prior.mean + reach, strict=True))
-    start = np.concatenate([family.start, prior.mean])
-    start[count] = np.clip(-3, *bounds[count])  # with noise at first, the layer finds the large features
-    best = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxfun": STEPS})
-    return family.layer(best.x[:count])
+    both = np.concatenate([family.start, prior.mean])
+    both[count:][likelihood.kernel.slots[0].lengths][:-1] += (
+        1  # the other inputs start smooth, so that the layer has work
+    )
+    for blur in BLURS:
+        both = minimize(objective, both, (blur,), "L-BFGS-B", True, bounds=bounds, options={"maxfun": STEPS}).x
+    return family.layer(both[:count])
 
 
 def _networks(x: Array, used: Array, rng: np.random.Generator) -> _Family:

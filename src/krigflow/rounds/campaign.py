@@ -10,6 +10,7 @@ from krigflow.errors import KrigflowError
 from krigflow.records import Array
 from krigflow.rounds.budget import SLACK
 from krigflow.simulators.fingerprint import fingerprint
+from krigflow.storage.layouts import Layout
 from krigflow.storage.runs import Runs, as_numbers, read_level
 from krigflow.storage.store import Outcome, Run, Store
 from krigflow.study.levels import Fidelity
@@ -30,6 +31,7 @@ class Campaign:
         self.fingerprints = {
             level.name: fingerprint(level.simulator, study.folder) for level in study.fidelities if level.simulator
         }
+        self.layouts = {level.name: Layout.of(study, level.name) for level in study.fidelities}
         self.runs: list[Run] = []
         self.aside: list[Run] = []
         self.answers: dict[str, int] = {}
@@ -75,13 +77,8 @@ class Campaign:
 
     def arrays(self, runs: list[Run]) -> Runs:
         """Runs as arrays, with the inputs really used for those made by hand. Outputs are NaN until they finish."""
-        found = [run.inputs | self._outputs(run) for run in runs]
-        values = {
-            column.name: np.reshape([as_numbers(column, row.get(column.name)) for row in found], (-1, column.width))
-            for column in self.study.input_columns + self.study.output_columns
-        }
-        for name, lacked in values.items():
-            lacked[[name in self.study.level(run.level).lacks for run in runs]] = np.nan
+        found = [self._values(run) for run in runs]
+        values = {name: np.vstack([row[name] for row in found]) for name in (found[0] if found else ())}
         arrays = Runs.of(self.study, values, [run.id for run in runs])
         for index, run in enumerate(runs):
             if (row := self.answers.get(run.id)) is not None:
@@ -106,11 +103,17 @@ class Campaign:
         placeholder = table.blank & (np.isin(table.ids, [run.id for run in self.runs]) | np.isnan(table.x).all(axis=1))
         return ~(np.isin(table.ids, unwanted) | placeholder)
 
-    def _outputs(self, run: Run) -> dict[str, object]:
-        """An output that had another size when the run was made is missing for it."""
+    def _values(self, run: Run) -> dict[str, Array]:
+        """Each column, (1, width). An output that had another size when the run was made is missing for it."""
+        layout, lacks = self.layouts[run.level], self.study.level(run.level).lacks
         outputs = run.outcome.outputs if run.status == "finished" else {}
-        kept = [c.name for c in self.study.output_columns if c.name in outputs and np.size(outputs[c.name]) == c.width]
-        return {name: outputs[name] for name in kept}
+        known = run.inputs | {
+            c.name: outputs.get(c.name) for c in layout.columns if np.size(outputs.get(c.name)) == c.width
+        }
+        columns = self.study.input_columns + layout.columns
+        return layout.conformed(
+            {c.name: as_numbers(c, None if c.name in lacks else known.get(c.name))[None] for c in columns}
+        )
 
     def _simulated(self, runs: list[Run]) -> Runs:
         return self.arrays([run for run in runs if run.status in ("finished", "failed") and run.outcome.fingerprint])

@@ -21,6 +21,10 @@ class Extreme:
     sign: float = 1.0
 
     @property
+    def name(self) -> str:
+        return "minimize" if self.sign > 0 else "maximize"
+
+    @property
     def outputs(self) -> list[str]:
         return [self.output]
 
@@ -59,6 +63,7 @@ class Match:
     """Outputs as near as can be to their targets (k,). The loss is the mean over outputs of |y - t|^2 / |t|^2."""
 
     targets: Mapping[str, Array]
+    name = "match"
 
     @property
     def outputs(self) -> list[str]:
@@ -101,4 +106,22 @@ class Match:
         return {name: float(length * np.sqrt(len(lengths))) for name, length in lengths.items()}
 
 
-Goal = Extreme | Match
+@dataclass(frozen=True)
+class Explore:
+    """The least variance of an output over all the inputs. No run is better than another."""
+
+    output: str
+    name = "explore"
+
+    @property
+    def outputs(self) -> list[str]:
+        return [self.output]
+
+    def loss(self, y: Mapping[str, Array]) -> Array:
+        return np.full(len(y[self.output]), np.nan)
+
+    def shown(self, loss: Array) -> Array:
+        return loss
+
+
+Goal = Extreme | Match | Explore

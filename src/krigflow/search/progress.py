@@ -6,14 +6,14 @@ import numpy as np
 
 from krigflow.records import Array, record
 from krigflow.rounds.ledger import Ledger
-from krigflow.search.goals import Goal, Match
+from krigflow.search.goals import Goal
 
 
 @record
 class Progress:
     """For each run, its objective or relative misfit, and the same as a loss; NaN if it cannot be the answer.
 
-    `goal` is "minimize", "maximize" or "match", and `reason` says why the search is not going on.
+    `goal` is "minimize", "maximize", "match" or "explore", and `reason` says why the search is not going on.
     """
 
     ledger: Ledger
@@ -29,8 +29,7 @@ class Progress:
         """`allowed` says which runs lie within the bounds."""
         losses = goal.loss(ledger.runs.y)
         losses = np.where(np.isfinite(losses) & allowed, losses, np.nan)
-        kind = "match" if isinstance(goal, Match) else "minimize" if goal.sign > 0 else "maximize"
-        return cls(ledger, kind, tuple(goal.outputs), goal.shown(losses), losses, budget, reason)
+        return cls(ledger, goal.name, tuple(goal.outputs), goal.shown(losses), losses, budget, reason)
 
     @property
     def measure(self) -> str:

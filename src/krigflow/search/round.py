@@ -8,8 +8,10 @@ from krigflow.fidelity.model import Model
 from krigflow.rounds.campaign import NEAR, Campaign
 from krigflow.rounds.ledger import Ledger
 from krigflow.rounds.standing import Standing
-from krigflow.search.acquisition import SAME, Proposal, best_loss, propose
-from krigflow.search.goals import Extreme, Goal, Match
+from krigflow.search.acquisition import propose
+from krigflow.search.improvement import best_loss
+from krigflow.search.state import SAME, Proposal
+from krigflow.search.goals import Explore, Extreme, Goal, Match
 from krigflow.search.progress import Progress
 from krigflow.storage.store import Run
 from krigflow.storage.tables import read_values
@@ -21,6 +23,8 @@ log = logging.getLogger(__name__)
 
 def goal_of(study: Study) -> Goal:
     assert study.optimize
+    if study.optimize.explore:
+        return Explore(study.optimize.explore)
     if study.optimize.match:
         return Match(read_values(study.optimize.match, study.output_columns, "optimize.match"))
     return Extreme(study.optimize.outputs[0], -1 if study.optimize.maximize else 1)
@@ -53,6 +57,6 @@ def make_round(standing: Standing, initial: Model) -> None:
     levels = [study.fidelities[proposal.rank] for proposal in proposals]
     values = [model.space.values(proposal.x) for proposal in proposals]
     standing.record([Run.proposed(one.name, one.version, x) for one, x in zip(levels, values, strict=True)])
-    best = goal.shown(np.array(best_loss(model, goal)))
+    best = "" if isinstance(goal, Explore) else f"best so far {goal.shown(np.array(best_loss(model, goal))):.6g}; "
     step = f"next: {', '.join(level.name for level in levels)}" if levels else "no run is expected to improve on it"
-    log.info("Spent %.4g of %g; best so far %.6g; %s", campaign.spent, standing.search.budget, best, step)
+    log.info("Spent %.4g of %g; %s%s", campaign.spent, standing.search.budget, best, step)

@@ -14,6 +14,7 @@ import numpy as np
 from krigflow.errors import KrigflowError
 from krigflow.simulators.fingerprint import differences, fingerprint
 from krigflow.simulators.processes import Command, Function
+from krigflow.storage.layouts import Layout
 from krigflow.storage.store import Outcome
 from krigflow.study.levels import Fidelity
 from krigflow.study.model import Study
@@ -34,6 +35,7 @@ class Runner:
         assert level.simulator
         self.study, self.level, self.simulator = study, level, level.simulator
         self.fingerprint = fingerprint(self.simulator, study.folder)
+        self.layout = Layout.of(study, level.name)
         vectors = [name for name in study.vectors if name not in level.lacks]
         self.process = (Function if self.simulator.python else Command)(self.simulator, study.folder, vectors)
 
@@ -71,7 +73,7 @@ class Runner:
 
     def _read(self, path: Path) -> tuple[dict[str, Any], str]:
         """The outputs that are usable, and what is wrong with the others."""
-        columns = [column for column in self.study.output_columns if column.name not in self.level.lacks]
+        columns = [column for column in self.layout.outputs if column.name not in self.level.lacks]
         try:
             results = json.loads(path.read_bytes())
         except FileNotFoundError:
@@ -81,6 +83,9 @@ class Runner:
         if not isinstance(results, dict):
             return {}, f"its results are not a dict (a JSON object) with the keys {', '.join(c.name for c in columns)}"
         faults = {column.name: _fault(results, column) for column in columns}
+        for name, noise in self.layout.noises.items():
+            if noise.name in results and faults.get(name) == "":
+                faults[name] = _fault(results, noise)
         outputs = {name: np.array(results[name], float).squeeze().tolist() for name in faults if not faults[name]}
         declared = self.study.inputs.keys() | self.study.outputs.keys()
         extras = {name: value for name, value in results.items() if name not in declared}

@@ -1,9 +1,11 @@
 """The files that a study names beside its levels' tables."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from krigflow.errors import KrigflowError
 from krigflow.records import Array
+from krigflow.storage.layouts import Layout
 from krigflow.storage.runs import Runs, read_runs
 from krigflow.storage.tables import read_inputs, read_values
 from krigflow.study.model import Study
@@ -36,19 +38,21 @@ def space_of(study: Study, latents: Mapping[str, Codec]) -> Space:
 def read_held_out(study: Study) -> Runs:
     """The validation runs. Their headers are the study's own names or else the top level's."""
     source, own = study.surrogate.validation or Source(), study.surrogate.columns
+    layout = Layout.of(study, study.top.name)
     try:
-        return read_runs(study, source, study.top.columns | own, may_lack=study.outputs)
+        return read_runs(layout, source, study.top.columns | own, may_lack=study.outputs)
     except KrigflowError:
         if not study.top.columns:
             raise
-        return read_runs(study, source, own, may_lack=study.outputs)
+        return read_runs(layout, source, own, may_lack=study.outputs)
 
 
-def read_observation(study: Study) -> tuple[dict[str, Array], dict[str, Array]]:
-    """The observed values of each output, and the standard deviations of their noise."""
+def read_observation(study: Study) -> tuple[dict[str, Array], dict[str, Array], dict[str, Any]]:
+    """Each output's observed values, their noise's deviations, and any matrix from the study's coordinates to theirs."""
     assert study.infer
-    noise = read_values(study.infer.noise, study.output_columns, "infer.noise")
+    layout = Layout(study, study.infer.coordinates, "infer.coordinates")
+    noise = read_values(study.infer.noise, layout.outputs, "infer.noise")
     for name, deviations in noise.items():
         if not (deviations > 0).all():
             raise KrigflowError(f"infer.noise.{name}: a standard deviation must be positive. Change it.")
-    return read_values(study.infer.observed, study.output_columns, "infer.observed"), noise
+    return read_values(study.infer.observed, layout.outputs, "infer.observed"), noise, layout.outwards

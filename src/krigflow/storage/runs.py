@@ -2,12 +2,14 @@
 
 import hashlib
 from collections.abc import Collection, Sequence
+from dataclasses import field
 from pathlib import Path
 
 import numpy as np
 
 from krigflow.errors import KrigflowError
 from krigflow.records import Array, record
+from krigflow.storage.layouts import Layout
 from krigflow.storage.tables import Renames, read_table
 from krigflow.study.levels import Fidelity
 from krigflow.study.model import Study
@@ -19,26 +21,30 @@ from krigflow.study.values import Source
 class Runs:
     """Physical inputs x (n, columns), each output's values (n, width), and ids, empty where a row has none.
 
-    An input or output that the level lacks is NaN throughout. An output that failed is not finite.
+    An input or output that the level lacks is NaN throughout. An output that failed is not finite. `noise` has the
+    known standard deviations (n, width) of some outputs.
     """
 
     x: Array
     y: dict[str, Array]
     ids: Array
+    noise: dict[str, Array] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.x)
 
     def __add__(self, other: "Runs") -> "Runs":
         y = {name: np.vstack([values, other.y[name]]) for name, values in self.y.items()}
-        return Runs(np.vstack([self.x, other.x]), y, np.concatenate([self.ids, other.ids]))
+        noise = {name: np.vstack([values, other.noise[name]]) for name, values in self.noise.items()}
+        return Runs(np.vstack([self.x, other.x]), y, np.concatenate([self.ids, other.ids]), noise)
 
     def take(self, rows: Array) -> "Runs":
-        return Runs(self.x[rows], {name: values[rows] for name, values in self.y.items()}, self.ids[rows])
+        y, noise = ({name: values[rows] for name, values in part.items()} for part in (self.y, self.noise))
+        return Runs(self.x[rows], y, self.ids[rows], noise)
 
     def digest(self) -> str:
         """A name that changes whenever a value does."""
-        values = np.hstack([self.x, *self.y.values()])
+        values = np.hstack([self.x, *self.y.values(), *self.noise.values()])
         return hashlib.sha256(np.where(np.isnan(values), np.nan, values).tobytes()).hexdigest()[:12]
 
     def has(self, output: str) -> Array:
@@ -61,23 +67,26 @@ class Runs:
             return values.get(column.name, np.full((len(ids), column.width), np.nan))
 
         x = np.hstack([filled(column) for column in study.input_columns])
-        return cls(x, {column.name: filled(column) for column in study.output_columns}, np.array(ids, str))
+        given = {name: Column(spec.noise, spec.size or 0) for name, spec in study.outputs.items() if spec.noise}
+        noise = {name: np.abs(np.nan_to_num(filled(column), posinf=0)) for name, column in given.items()}
+        return cls(x, {column.name: filled(column) for column in study.output_columns}, np.array(ids, str), noise)
 
 
 def read_level(study: Study, level: Fidelity, top: bool) -> Runs:
     """The rows of a level's tables."""
     may_lack = [] if top else [*study.inputs, *study.outputs]
-    return read_runs(study, level.data or Source(), level.columns, level.lacks, may_lack)
+    return read_runs(Layout.of(study, level.name), level.data or Source(), level.columns, level.lacks, may_lack)
 
 
 def read_runs(
-    study: Study, source: Source, renames: Renames, lacks: Collection[str] = (), may_lack: Collection[str] = ()
+    layout: Layout, source: Source, renames: Renames, lacks: Collection[str] = (), may_lack: Collection[str] = ()
 ) -> Runs:
     """Every row of the tables. An absent input takes its `was`."""
+    study = layout.study
     inputs = [column for column in study.input_columns if column.name not in lacks]
-    outputs = [column for column in study.output_columns if column.name not in lacks]
+    outputs = [column for column in layout.columns if column.name not in lacks]
     earlier = {name: spec.was for name, spec in study.inputs.items() if spec.was is not None}
-    optional = {*may_lack, *earlier}
+    optional = {*may_lack, *earlier, *study.noises}
     pairs: list[tuple[Path, Path]] = [(path, path) for path in source.tables]
     if source.inputs and source.outputs:
         pairs.append((source.inputs, source.outputs))
@@ -92,7 +101,11 @@ def read_runs(
         for row in np.flatnonzero((left.ids != right.ids) & (left.ids != "") & (right.ids != ""))[:1]:
             message = f'has the id "{right.ids[row]}", where {first} has "{left.ids[row]}"'
             raise KrigflowError(f"{second}, row {right.cells.sheet.rows[row]}: {message}. Put both in the same order.")
-        values = left.values | right.values
+        for name, noise in ((name, noise.name) for name, noise in layout.noises.items()):
+            if name in right.values and noise in right.values:
+                wrong = np.isfinite(right.values[name]) & ~((right.values[noise] >= 0) & (right.values[noise] < np.inf))
+                right.refuse(noise, wrong, "is no standard deviation. Give a finite number, or 0 for an exact run.")
+        values = layout.conformed(left.values | right.values)
         for column in inputs:
             if column.name in earlier and column.name not in values:
                 values[column.name] = np.tile(as_numbers(column, earlier[column.name]), (len(left.ids), 1))

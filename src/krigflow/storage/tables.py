@@ -34,8 +34,12 @@ class Table:
         """Refuse inputs that no simulator could have been given."""
         for column in (column for column in columns if column.name in self.values):
             for message, wrong in column.faults(self.values[column.name]).items():
-                for row, part in np.argwhere(wrong & np.reshape(rows, (-1, 1)))[:1]:
-                    raise self.cells.error(row, self.positions[column.name][part], f"this value {message}")
+                self.refuse(column.name, wrong & np.reshape(rows, (-1, 1)), message)
+
+    def refuse(self, name: str, wrong: Array, message: str) -> None:
+        """Name the first of a column's values that is wrong, if any is."""
+        for row, part in np.argwhere(wrong)[:1]:
+            raise self.cells.error(row, self.positions[name][part], f"this value {message}")
 
 
 def read_table(
@@ -83,8 +87,7 @@ def read_value(reading: Reading, column: Column, place: str) -> Array:
                 raise KrigflowError(f'{reading.file}: no column "{column.name}". Give its values that header.')
             values = read_inputs(reading.file, [Column(column.name)])
         else:
-            cells = Cells(sheet, list(range(len(sheet.columns))))
-            values = np.array([cells.numbers(position) for position in cells.numeric]).T
+            values = _matrix(sheet)
         if min(values.shape, default=0) > 1 or values.size != column.width or not np.isfinite(values).all():
             found_shape = " by ".join(map(str, values.shape))
             message = f'"{column.name}" needs {column.width} finite values, in one row or one column'
@@ -92,6 +95,15 @@ def read_value(reading: Reading, column: Column, place: str) -> Array:
     elif values.size not in (1, column.width):
         raise KrigflowError(f"{place}: has {values.size} values. Give {column.width}, or one for all.")
     return np.broadcast_to(values.ravel(), column.width).copy()
+
+
+def read_coordinates(reading: Reading) -> Array:
+    """Points (k, d): numbers in the study, or a file with a row a point or with one row of numbers."""
+    points = _matrix(_sheet(reading.file, [], [])) if reading.file else np.array([reading.numbers])
+    if not points.size or not np.isfinite(points).all() or (len(points) > 1 and points.shape[1] > 3):
+        mend = "Give a row for each value of the field, with one to three finite numbers."
+        raise KrigflowError(f"{reading.file or reading.numbers}: these are not coordinates. {mend}")
+    return points.T if len(points) == 1 else points
 
 
 def read_values(readings: Mapping[str, Reading], columns: Sequence[Column], place: str) -> dict[str, Array]:
@@ -130,6 +142,11 @@ def _sheet(path: Path, columns: Sequence[Column], headers: list[str]) -> Sheet:
         return is_number(cell) or any(column.index(cell) is not None for column in columns if column.choices)
 
     return read_sheet(path, set(map(normal, headers)), is_value)
+
+
+def _matrix(sheet: Sheet) -> Array:
+    cells = Cells(sheet, list(range(len(sheet.columns))))
+    return np.array([cells.numbers(position) for position in cells.numeric]).T
 
 
 def _headers(path: Path, column: Column, renames: Renames) -> list[str]:

@@ -5,7 +5,19 @@ from typing import Annotated, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from krigflow.study.values import Count, Data, Files, FolderName, Headers, Mistake, Name, Positive, Section, existing
+from krigflow.study.values import (
+    Count,
+    Data,
+    Files,
+    FolderName,
+    Headers,
+    Mistake,
+    Name,
+    Positive,
+    Section,
+    Value,
+    existing,
+)
 
 MOST_RUNS = 8_000  # a level; the exact fit's memory grows as their square
 
@@ -72,6 +84,9 @@ class Fidelity(Section):
     data: Data | None = None
     columns: Headers = Field({}, description="Headers in this level's tables, where they differ from the names.")
     lacks: list[str] = Field([], description="Inputs and outputs that this cheap level does not have.")
+    coordinates: dict[str, Value] = Field(
+        {}, description="Where this level gives a field, if not where the study does."
+    )
     simulator: Simulator | None = None
     runs: Annotated[int, Field(ge=0, le=1_000_000)] | None = Field(None, description="Size of the initial design.")
     was: Name | None = Field(None, description="The name under which this level's earlier runs were stored.")

@@ -50,6 +50,11 @@ class Study(Section):
         return [Column.of(name, spec.size) for name, spec in self.outputs.items()]
 
     @property
+    def noises(self) -> list[str]:
+        """The columns that hold standard deviations."""
+        return [spec.noise for spec in self.outputs.values() if spec.noise]
+
+    @property
     def vectors(self) -> list[str]:
         return [name for name, spec in self.inputs.items() if spec.size]
 
@@ -67,7 +72,9 @@ class Study(Section):
     @model_validator(mode="after")
     def _names_are_distinct(self) -> Self:
         headers = [header.casefold() for c in self.input_columns + self.output_columns for header in c.headers]
-        for name in sorted(self.inputs.keys() & self.outputs.keys()) + _repeated([*headers, *RESERVED]):
+        for name in sorted(self.inputs.keys() & self.outputs.keys()) + _repeated(
+            [*headers, *map(str.casefold, self.noises), *RESERVED]
+        ):
             cause = "is reserved" if name in RESERVED else "names two columns (letter case aside)"
             raise Mistake(f'"{name}" {cause}. Rename it.', "outputs" if name in self.outputs else "inputs", name)
         for name in _repeated(level.name.casefold() for level in self.fidelities):
@@ -78,10 +85,14 @@ class Study(Section):
 
     @model_validator(mode="after")
     def _names_are_known(self) -> Self:
-        names = [*self.inputs, *self.outputs]
+        names, placed = (
+            [*self.inputs, *self.outputs, *self.noises],
+            [n for n, o in self.outputs.items() if o.coordinates],
+        )
         for index, level in enumerate(self.fidelities):
             _known(level.columns, names, "an input or output", "fidelities", index, "columns")
             _known(level.lacks, names, "an input or output", "fidelities", index, "lacks")
+            _known(level.coordinates, placed, "an output that has `coordinates`", "fidelities", index, "coordinates")
             if any(group and set(group) <= set(level.lacks) for group in (self.inputs, self.outputs)):
                 raise Mistake("a level needs an input and an output. Take one off.", "fidelities", index, "lacks")
             for name in self.inputs.keys() & (level.simulator.constants if level.simulator else {}):
@@ -93,10 +104,11 @@ class Study(Section):
             _known(self.predict.columns, list(self.inputs), "an input", "predict", "columns")
         if self.optimize:
             _known(self.optimize.outputs, list(self.outputs), "an output", "optimize")
-            if not self.optimize.match and self.outputs[self.optimize.outputs[0]].size:
+            if (self.optimize.minimize or self.optimize.maximize) and self.outputs[self.optimize.outputs[0]].size:
                 raise Mistake("a field has no minimum. Add a scalar output, or use `match`.", "optimize")
         if self.infer:
             _known(self.infer.observed, list(self.outputs), "an output", "infer", "observed")
+            _known(self.infer.coordinates, placed, "an output that has `coordinates`", "infer", "coordinates")
         return self
 
     @model_validator(mode="after")

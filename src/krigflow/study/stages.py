@@ -65,17 +65,18 @@ class Optimize(Effort):
     minimize: str | None = None
     maximize: str | None = None
     match: dict[str, Value] = {}
+    explore: str | None = None
     resources: Resources = Resources()
 
     @model_validator(mode="after")
     def _one_goal(self) -> Self:
-        if sum(map(bool, [self.minimize, self.maximize, self.match])) != 1:
-            raise Mistake("give exactly one of `minimize`, `maximize` and `match`.")
+        if sum(map(bool, [self.minimize, self.maximize, self.match, self.explore])) != 1:
+            raise Mistake("give exactly one of `minimize`, `maximize`, `match` and `explore`.")
         return self
 
     @property
     def outputs(self) -> list[str]:
-        return list(self.match) or [str(self.minimize or self.maximize)]
+        return list(self.match) or [str(self.minimize or self.maximize or self.explore)]
 
 
 class Infer(Section):
@@ -83,6 +84,7 @@ class Infer(Section):
 
     observed: Annotated[dict[str, Value], Field(min_length=1)]
     noise: dict[str, Value]
+    coordinates: dict[str, Value] = Field({}, description="Where a field was observed, if not where the study has it.")
     draws: Annotated[int, Field(ge=100, le=1_000_000)] = 4000
     resources: Resources = Resources()
 

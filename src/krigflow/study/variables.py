@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field, model_validator
 from krigflow.errors import suggest
 from krigflow.records import Array
 from krigflow.study.space import Choice, Codec, Column, Number, Vector
-from krigflow.study.values import File, Mistake, Section
+from krigflow.study.values import File, Mistake, Name, Section, Value
 
 Size = Annotated[int, Field(gt=0, le=1_000_000)]
 TAIL = 1e-3  # an unbounded law's unit interval leaves out this much on each side
@@ -115,3 +115,11 @@ class Output(Section):
     """A number, or with `size` a field."""
 
     size: Size | None = None
+    coordinates: Value | None = Field(None, description="Where a field's values lie: a list, or a table of points.")
+    noise: Name | None = Field(None, description="The column or result that has each run's standard deviation.")
+
+    @model_validator(mode="after")
+    def _only_fields_have_coordinates(self) -> Self:
+        if self.coordinates and not self.size:
+            raise Mistake("only a field has coordinates. Give its `size`, the number of them.", "coordinates")
+        return self

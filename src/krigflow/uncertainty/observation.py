@@ -1,7 +1,8 @@
 """The likelihood of an observation, counting the surrogate's uncertainty beside the noise."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -12,11 +13,15 @@ from krigflow.uncertainty.posterior import Posterior, sample_posterior
 
 @dataclass(frozen=True)
 class Observation:
-    """Observed values (k,) of some outputs, and the standard deviations (k,) of their independent noise."""
+    """Observed values (k,) of some outputs, and the standard deviations (k,) of their independent noise.
+
+    `matrices` carry the model's fields to the coordinates at which they were observed, where those differ.
+    """
 
     model: Model
     values: Mapping[str, Array]
     noise: Mapping[str, Array]
+    matrices: Mapping[str, Any] = field(default_factory=dict)
 
     def log_likelihood(self, u: Array) -> Array:
         """At points (n, size) of the prior's cube. A vector unlike any of its examples is impossible."""
@@ -32,6 +37,7 @@ class Observation:
         squares, volumes = np.zeros((2, len(u)))
         for name, observed in self.values.items():
             belief = self.model.outputs[name].gaussian(features)
+            belief = belief.through(self.matrices[name]) if name in self.matrices else belief
             scale = np.sqrt(self.noise[name] ** 2 + belief.truncation)
             square, projected, gram = belief.against(observed, scale)
             bordered = np.block([[gram, projected[..., None]], [projected[:, None], square[:, None, None]]])

@@ -31,6 +31,7 @@ def check(campaign: Campaign) -> list[tuple[str, str]]:
     for level in study.fidelities:
         _check_table(campaign, level)
         _check_call(study, level)
+        campaign.layouts[level.name].conformed({})
     for name in study.vectors:
         read_examples(study, name)
     read_held_out(study)

@@ -28,7 +28,9 @@ def write_proposals(campaign: Campaign, results: Results) -> None:
     if not (campaign.waiting or study.optimize or path.exists()):
         return
     x = np.reshape([campaign.inputs(run) for run in pending], (-1, sum(c.width for c in study.input_columns)))
-    blanks = {header: [""] * len(pending) for column in study.output_columns for header in column.headers}
+    levels = dict.fromkeys([study.top.name, *(run.level for run in pending)])
+    columns = [column for level in levels for column in campaign.layouts[level].columns]
+    blanks = {header: [""] * len(pending) for column in columns for header in column.headers}
     names = {"id": [run.id for run in pending], "level": [run.level for run in pending]}
     text = as_csv(names | cells_of(study.input_columns, x) | blanks)
     if path.exists() and path.read_bytes() not in (text.encode(), last := written.exists() and written.read_bytes()):

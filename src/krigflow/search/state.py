@@ -1,0 +1,76 @@
+"""What a search knows as it chooses a run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import log_expit
+
+from krigflow.fidelity.model import Model
+from krigflow.records import Array
+from krigflow.rounds.budget import Budget
+
+SAME = 1e-7  # features this near are one point
+CHEAPEST = 0.01  # of the top level's cost: a round takes time too, so no run counts as cheaper
+IMPATIENCE = 1.25  # the growth of a cheap run's cost with each one in a row, which bounds their number
+
+
+class Proposal(NamedTuple):
+    """A run at the level of that rank, at physical inputs x (columns,)."""
+
+    rank: int
+    x: Array
+    status: str = "pending"
+
+
+@dataclass(frozen=True)
+class State:
+    """`good` and `bad` hold, for each level, the features of the runs that gave the model's outputs, and of the rest.
+
+    `same` is each level's distance within which two runs count as one. The model takes the `believed` runs as made.
+    """
+
+    model: Model
+    good: tuple[Array, ...]
+    bad: tuple[Array, ...]
+    same: Sequence[float]
+    believed: tuple[Proposal, ...] = ()
+
+    @classmethod
+    def of(cls, model: Model, earlier: Sequence[Proposal], same: Sequence[float]) -> "State":
+        good, bad = [], []
+        for rank, runs in enumerate(model.runs):
+            gave = [runs.has(name) for name in model.outputs if runs.has(name).any()]
+            worked = np.all(gave, axis=0) if gave else np.zeros(len(runs), bool)
+            own = [proposal for proposal in earlier if proposal.rank == rank and proposal.status != "pending"]
+            good.append(np.vstack([runs.x[worked], *(one.x for one in own if one.status == "finished")]))
+            bad.append(np.vstack([runs.x[~worked], *(one.x for one in own if one.status != "finished")]))
+        return cls(model, tuple(map(model.space.features, good)), tuple(map(model.space.features, bad)), same)
+
+    def after(self, proposal: Proposal) -> "State":
+        rank, x = proposal.rank, proposal.x[None]
+        features = self.model.space.features(x)
+        good = tuple(np.vstack([old, features]) if level == rank else old for level, old in enumerate(self.good))
+        return replace(self, model=self.model.believing(rank, x), good=good, believed=(*self.believed, proposal))
+
+    def cheap_costs(self, budget: Budget) -> dict[int, float]:
+        """The cheap levels that are worth asking, and what a run of each counts for beside a top-level one."""
+        ranks = [rank for rank in range(budget.top) if budget.affords(rank) and len(self.good[rank]) >= 2]
+        shares = {rank: max(budget.costs[rank] / budget.costs[-1], CHEAPEST) for rank in ranks}
+        return {rank: cost for rank, share in shares.items() if (cost := share * IMPATIENCE**budget.streak) < 1}
+
+    def prospects(self, rank: int, features: Array) -> tuple[Array, Array]:
+        """The log chance that a run would work, by its nearest neighbours; and -inf where it was already made."""
+        good, bad = (_nearest(features, known[rank]) for known in (self.good, self.bad))
+        chance = log_expit(20 * (bad - good) / (bad + good + SAME)) if len(self.bad[rank]) else np.zeros(len(good))
+        return chance, np.where(np.minimum(good, bad) < self.same[rank], -np.inf, 0)
+
+
+def _nearest(features: Array, known: Array) -> Array:
+    """Distances (m,), in the inputs that the known runs have."""
+    if not len(known):
+        return np.full(len(features), np.sqrt(features.shape[1]))
+    used = ~np.isnan(known).any(axis=0)
+    return cdist(features[:, used], known[:, used]).min(axis=1)
