@@ -5,6 +5,7 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - filelock==4.7.0
       - h5py==3.14.0
       - numpy==2.4.6
       - pydantic==2.14.4

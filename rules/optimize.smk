@@ -15,7 +15,7 @@ checkpoint propose:
         results / "logs/optimize/{step}.log",
     localrule: not plan.resources("optimize").requests
     conda:
-        "../envs/numeric.yaml"
+        plan.fitting
     threads: plan.resources("optimize").threads
     resources:
         **plan.resources("optimize").requests,

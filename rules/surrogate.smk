@@ -13,7 +13,7 @@ rule fit:
     log:
         results / "logs/surrogate/levels/{level}.log",
     conda:
-        "../envs/numeric.yaml"
+        plan.fitting
     threads: study.surrogate.resources.threads
     resources:
         **study.surrogate.resources.requests,
@@ -32,7 +32,7 @@ rule refit:
     log:
         results / "logs/surrogate/refit.log",
     conda:
-        "../envs/numeric.yaml"
+        plan.fitting
     threads: study.surrogate.resources.threads
     resources:
         **study.surrogate.resources.requests,
@@ -51,7 +51,7 @@ rule validate:
     log:
         results / "logs/surrogate/validate.log",
     conda:
-        "../envs/numeric.yaml"
+        plan.fitting
     threads: study.surrogate.resources.threads
     resources:
         **study.surrogate.resources.requests,

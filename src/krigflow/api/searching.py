@@ -16,8 +16,8 @@ from krigflow.records import Array
 from krigflow.rounds.budget import Budget
 from krigflow.rounds.design import FEWEST, MOST_FAILURES, design_points, design_sizes
 from krigflow.search.acquisition import propose
-from krigflow.search.state import Proposal
 from krigflow.search.goals import Explore, Extreme, Goal, Match
+from krigflow.search.state import Proposal
 from krigflow.storage.runs import Runs
 from krigflow.study.space import Column, Space
 from krigflow.study.stages import Effort, Method
@@ -98,7 +98,7 @@ def explore(
     kernel: str = "auto",
     seed: int = 0,
 ) -> Search:
-    """Spend a budget on the runs that make the best surrogate of the last function, which gives `size` values a point."""
+    """Spend a budget on the runs that best improve the surrogate. Each function gives `size` values a point, or one."""
     effort = as_settings(Effort, budget=budget, batch=batch, tolerance=tolerance)
     method = as_settings(Method, link=link, kernel=kernel)
     return _searched(functions, bounds, costs, Explore("y"), Column("y", size or 0), effort, method, seed)

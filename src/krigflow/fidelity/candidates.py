@@ -1,7 +1,7 @@
 """One way to model a level, with its hyperparameters fitted."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import NamedTuple
 
@@ -16,9 +16,12 @@ from krigflow.gp.hyperparameters import Mode, Prior, find_mode
 from krigflow.gp.likelihood import Likelihood, Pooled
 from krigflow.records import Array
 
-MANY = 300  # runs past which the search starts from the mode for a third of them
 SCOUTED = 300  # over the number of runs: how many draws from the prior are tried as starts
-NOISY_START, QUIET_START = -9.0, -14.0  # Newton's steps shrink a log variance quickly and grow it slowly
+NOISY_START, QUIET_START, QUIETEST = (
+    -9.0,
+    -14.0,
+    -20.0,
+)  # Newton's steps shrink a log variance quickly and grow it slowly
 
 
 class Choice(NamedTuple):
@@ -48,16 +51,24 @@ class Trial:
     noise: str
     rng: np.random.Generator
 
+    def part(self, count: int) -> "Trial":
+        """The same on that many of the runs."""
+        rows = self.rng.permutation(len(self.bares[0].y))[:count]
+        bares = [replace(bare, x=bare.x[rows], y=bare.y[rows], noise=bare.noise[rows]) for bare in self.bares]
+        return replace(self, bares=bares)
+
     def attempt(self, choice: Choice, near: Candidate | None = None) -> Candidate:
         """Fit a choice, from the mode of a similar one if there is one."""
         members = [_member(bare, choice) for bare in self.bares]
         parts = [bare.likelihood(m.view, m.kernel, m.warp) for bare, m in zip(self.bares, members, strict=True)]
         likelihood, first = Pooled(parts) if len(parts) > 1 else parts[0], self.bares[0]
-        prior = prior_for(choice.link, likelihood.kernel, self.noise, first.lower and first.lower.lengths[first.used])
+        prior = prior_for(
+            choice.link, likelihood.kernel, self.noise, first.lower.lengths[first.used] if first.lower else None
+        )
         start = _carried(near, likelihood, prior) if near else prior.mean.copy()
         if self.noise == "auto":
             rougher = near and near.likelihood.kernel.terms[0].profile != choice.profile
-            start[0] = QUIET_START if rougher else max(start[0], QUIET_START) if near else NOISY_START
+            start[0] = QUIET_START if rougher else max(start[0], QUIETEST) if near else NOISY_START
         mode = find_mode(likelihood, prior, start if near else self._scouted(likelihood, prior, start))
         stretch = sum(np.log(m.warp.forward(bare.y)[1]).sum() for bare, m in zip(self.bares, members, strict=True))
         share = 1 - 1 / likelihood.runs  # one run is spent on the constant
@@ -65,10 +76,7 @@ class Trial:
 
     def _scouted(self, likelihood: Likelihood | Pooled, prior: Prior, start: Array) -> Array:
         """The best of a few overall length scales and draws from the prior."""
-        if (runs := likelihood.runs) > MANY:
-            part = likelihood.take(self.rng.permutation(runs)[: runs // 3])
-            return find_mode(part, prior, self._scouted(part, prior, start)).posterior.mean
-        starts = np.vstack([start, start, start, prior.draw(min(SCOUTED // runs, 24) + 1, self.rng)])
+        starts = np.vstack([start, start, start, prior.draw(min(SCOUTED // likelihood.runs, 24) + 1, self.rng)])
         starts[:, 0] = start[0]
         for slots in likelihood.kernel.slots:
             starts[:3, slots.lengths] -= np.arange(3)[:, None]

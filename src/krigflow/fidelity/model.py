@@ -84,7 +84,7 @@ class Model:
         level: int | str | Sequence[int | str] = -1,
         seed: int = 0,
     ) -> Array:
-        """Joint posterior draws at points (n, d): (count, n) or (count, n, k). A list of l levels gives (count, l, ...)."""
+        """Joint posterior draws at points (n, d): (count, n) or (count, n, k); for l levels, (count, l, ...)."""
         levels = [level] if isinstance(level, int | np.integer | str) else list(level)
         features, chosen = self._jointly(x, len(levels)), [self._chosen(output, one) for one in levels]
         ranks, rng = [fitted[0].rank for _, fitted in chosen], np.random.default_rng(seed)

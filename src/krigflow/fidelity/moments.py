@@ -24,7 +24,8 @@ class Moments(NamedTuple):
     @classmethod
     def nothing(cls, points: int, anchors: int) -> "Moments":
         """What lies below the lowest level."""
-        return cls(*np.zeros((4, points)), np.broadcast_to(0.0, (points, anchors)))
+        zeros = np.zeros(points)
+        return cls(zeros, zeros, zeros, zeros, np.broadcast_to(0.0, (points, anchors)))
 
 
 Predictor = Callable[[Array], Moments]

@@ -21,7 +21,9 @@ from krigflow.study.stages import Method
 WINDOW = 6.0  # candidates this far behind the best, in log evidence, are dropped
 BRANCHES = 3  # the best candidates on which each variation is tried
 FEW = 10  # runs that cannot tell one kernel or input warp from another
-STEEPEST = 2.0  # of the log of an input warp's shapes
+STEEPEST = 1.5  # of the log of an input warp's shapes
+MANY = 240  # runs past which the search is made on a part of them
+FACTORED = 6e5  # the most entries, runs squared times inputs, in a factored kernel, which has a matrix an input
 ENSEMBLE = 4  # sets of hidden layers in a deep model
 
 
@@ -29,19 +31,32 @@ def fit_levels(bares: Sequence[Level], method: Method, rng: np.random.Generator,
     """Give members, with shared hyperparameters, to levels that have only their runs. Less effort tries fewer."""
     trial, evidence, leaders = Trial(bares, method.noise, rng), dict[str, float](), []
     for hidden in _hidden(trial, method) if method.deep else [()]:
-        found = _search(trial, method, hidden, effort)
+        found = _grown(trial, method, hidden, effort, len(bares[0].y))
         for choice, candidate in found.items():
             evidence[choice.link] = max(candidate.evidence, evidence.get(choice.link, -np.inf))
         leaders.append([found[choice] for choice in _leaders(found)])
     return averaged(bares, leaders, evidence, method.hyperparameters, rng, effort)
 
 
-def _search(trial: Trial, method: Method, hidden: tuple[Hidden, ...], effort: float) -> dict[Choice, Candidate]:
+def _grown(
+    trial: Trial, method: Method, hidden: tuple[Hidden, ...], effort: float, total: int
+) -> dict[Choice, Candidate]:
+    """With many runs, search on a part of them, and fit only the best candidates to ever larger parts."""
+    if (runs := len(trial.bares[0].y)) <= MANY:
+        return _search(trial, method, hidden, effort, total)
+    found = _grown(trial.part(max(runs // 3, MANY * 2 // 3)), method, hidden, effort, total)
+    best = sorted(found, key=lambda choice: -found[choice].evidence)[: max(int(effort * 1500 / runs), 1)]
+    return {choice: trial.attempt(choice, found[choice]) for choice in best}
+
+
+def _search(
+    trial: Trial, method: Method, hidden: tuple[Hidden, ...], effort: float, total: int
+) -> dict[Choice, Candidate]:
     """Every link, and then each variation in turn on the best so far."""
     start = _plainest(method)._replace(hidden=hidden)
     choices = [start._replace(link=link) for link in links_of(method.link, trial.bares[0].lower)]
     found = {choice: trial.attempt(choice) for choice in choices}
-    for variation in _variations(trial.bares[0], method):
+    for variation in _variations(trial.bares[0], method, total):
         branches = _leaders(found)[: max(round(BRANCHES * effort), 1)]
         if "factored" in variation:  # a sum of parts is one no longer under a warp
             branches += _leaders({choice: found[choice] for choice in choices})[:1]
@@ -62,13 +77,16 @@ def _plainest(method: Method) -> Choice:
     return Choice("none", profile, method.output_warp.replace("auto", "none"), method.input_warp == "beta")
 
 
-def _variations(bare: Level, method: Method) -> list[dict[str, Any]]:
+def _variations(bare: Level, method: Method, total: int) -> list[dict[str, Any]]:
+    """`total` is the number of runs that will be fitted in the end."""
     runs, dimension, warps = len(bare.y), bare.used.sum(), method.output_warp == "auto" and not method.deep
     keeps_sign = one_sign(bare.y) and (runs >= FEW or not bare.lower or one_sign(bare.lower.y))
-    tried = [
+    continuous = np.sum(bare.used & ~np.isin(bare.x, (0, 1)).all(axis=0))  # the rest are the flags of choices
+    factorable = dimension > 1 and runs >= 7 * min(dimension, continuous + 1) and total**2 * dimension <= FACTORED
+    tried: list[tuple[dict[str, Any], Any]] = [
         ({"warp": "sigmoid"}, warps and saturates(bare.y)),
         ({"warp": "log"}, warps and keeps_sign and not saturates(bare.y)),
-        ({"factored": True}, method.kernel == "auto" and not method.deep and dimension > 1 and runs >= 7 * dimension),
+        ({"factored": True}, method.kernel == "auto" and not method.deep and factorable),
         ({"warped": True}, method.input_warp == "auto" and not method.deep and runs >= FEW),
         ({"profile": "matern52"}, method.kernel == "auto" and runs >= FEW),
     ]
@@ -83,7 +101,9 @@ def _leaders(found: dict[Choice, Candidate]) -> list[Choice]:
 def _hidden(trial: Trial, method: Method) -> list[tuple[Hidden, ...]]:
     """Each set of hidden layers of the level below, with one more if this level has the runs to learn it."""
     bare = trial.bares[0]
-    inherited = list(dict.fromkeys(m.view.hidden for m in bare.lower.members)) if bare.lower else [()] * ENSEMBLE
+    inherited: list[tuple[Hidden, ...]] = (
+        list(dict.fromkeys(m.view.hidden for m in bare.lower.members)) if bare.lower else [()] * ENSEMBLE
+    )
     if bare.lower and len(bare.y) < FEW * (1 + bare.used.sum()):
         return inherited
     alone, link = Trial([bare], trial.noise, trial.rng), "linear" if bare.lower and method.link != "none" else "none"

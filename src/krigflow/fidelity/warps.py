@@ -95,5 +95,5 @@ def one_sign(y: Array) -> bool:
 
 def saturates(y: Array) -> bool:
     """Whether many values crowd at each end of their range, as those of a switch do."""
-    margin = 0.03 * np.ptp(y)
+    margin = 0.01 * np.ptp(y)
     return bool(min(np.sum(y < y.min() + margin), np.sum(y > y.max() - margin)) >= max(3, len(y) / 8))

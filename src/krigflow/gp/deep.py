@@ -59,7 +59,7 @@ def learn_hidden(method: str, x: Array, likelihood: Likelihood, prior: Prior, rn
     """The layer that best serves as the last input of the likelihood's kernel, at runs x."""
     from scipy.optimize import minimize
 
-    used = ~np.isnan(x).all(axis=0)
+    used = np.any(~np.isnan(x), axis=0)
     family = (_networks if method == "deep" else _processes)(x[:, used], used, rng)
     points, count = likelihood.pairs.a, len(family.start)
 

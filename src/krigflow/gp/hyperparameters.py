@@ -5,13 +5,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
 from krigflow.gp.likelihood import Likelihood, Pooled
 from krigflow.records import Array
 
 TOLERANCE = 0.05  # of log density; the draws around the mode make a closer search pointless
 LONGEST_STEP = 2.0
-MOST_STEPS = 40
+PATIENCE = 12_000  # over the number of runs: the most steps, since a large fit starts from that of a part
 WIDER = 1.2  # the variance of the draws, over that of Laplace's approximation
 
 
@@ -58,12 +59,12 @@ def find_mode(likelihood: Likelihood | Pooled, prior: Prior, start: Array) -> Mo
     cost, derivatives = likelihood.expand(theta)
     cost += float(prior.cost(theta))
     identity = np.eye(len(theta))
-    for _ in range(MOST_STEPS):
+    for _ in range(int(np.clip(PATIENCE / likelihood.runs, 6, 40))):
         gradient, curvature, _ = derivatives()
         gradient += prior.precision @ (theta - prior.mean)
         curvature += prior.precision
         for _ in range(6):
-            step = -np.linalg.solve(curvature + damping * identity, gradient)
+            step = -lapack.dgesv(curvature + damping * identity, gradient)[2]
             if -gradient @ step < TOLERANCE:
                 return _laplace(theta, cost, curvature)
             step *= min(1, LONGEST_STEP / np.abs(step).max())

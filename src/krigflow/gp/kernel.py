@@ -169,7 +169,8 @@ class Kernel:
         """Centred inputs, through Kumaraswamy's closed form of the beta CDF if warped, and straight beyond its ends."""
         if not self.warped:
             return x - 0.5
-        first, second = np.split(scales[..., self.shapes], 2, axis=-1)
+        shapes = scales[..., self.shapes]
+        first, second = shapes[..., : self.dimension], shapes[..., self.dimension :]
         inside, beyond = _padded(x)
         return 0.5 - (1 - inside**first) ** second + beyond
 
@@ -182,7 +183,7 @@ def _padded(x: Array) -> tuple[Array, Array]:
 
 def _warp_tangents(shapes: Array, x: Array) -> Array:
     """The derivatives of 1 - (1 - u^a)^b in log a and log b, (2, n, d)."""
-    a, b = np.split(shapes, 2)
+    a, b = shapes.reshape(2, -1)
     u, _ = _padded(x)
     rest = 1 - u**a
     return np.array([a * b * rest ** (b - 1) * u**a * np.log(u), -b * rest**b * np.log(rest)])

@@ -12,7 +12,7 @@ from krigflow.gp.kernel import Kernel
 from krigflow.gp.pairs import Pairs
 from krigflow.records import Array
 
-JITTERS = 10.0 ** np.arange(-14, 0)  # shares of the diagonal, tried in turn against round-off
+JITTERS = [10.0**power for power in range(-14, 0)]  # shares of the diagonal, tried in turn against round-off
 
 
 class Derivatives(NamedTuple):
@@ -45,10 +45,10 @@ class Likelihood:
 
     def factor(self, theta: Array, matrix: Array) -> Array:
         """The lower Cholesky factor of one noise-free matrix plus its noise. Overwrites the matrix's diagonal."""
-        diagonal = np.einsum("ii->i", matrix)
-        clean = diagonal + np.exp(theta[0]) + self.noise
+        step = len(matrix) + 1
+        clean = matrix.diagonal() + (np.exp(theta[0]) + self.noise)
         for jitter in JITTERS:
-            diagonal[:] = clean * (1 + jitter * len(clean) ** 0.5)
+            matrix.flat[::step] = clean * (1 + jitter * len(clean) ** 0.5)
             factor, failed = lapack.dpotrf(matrix.T, lower=True, clean=True)
             if not failed:
                 return factor
@@ -82,11 +82,6 @@ class Likelihood:
 
         return float(self._cost(factor.diagonal(), white)), derivatives
 
-    def take(self, rows: Array) -> "Likelihood":
-        return Likelihood(
-            self.kernel, self.pairs.take(rows), self.y[rows], np.broadcast_to(self.noise, len(self.y))[rows]
-        )
-
     def _cost(self, diagonal: Array, white: Array) -> Array:
         return (np.log(diagonal) + white**2 / 2).sum(axis=-1) + len(self.y) * np.log(2 * np.pi) / 2
 
@@ -110,15 +105,14 @@ class Pooled:
 
     def expand(self, theta: Array) -> Expansion:
         costs, functions = zip(*(part.expand(theta) for part in self.parts), strict=True)
-        return sum(costs), lambda: Derivatives(*map(sum, zip(*(function() for function in functions), strict=True)))
-
-    def take(self, rows: Array) -> "Pooled":
-        return Pooled([part.take(rows) for part in self.parts])
+        return sum(costs), lambda: Derivatives._make(
+            map(sum, zip(*(function() for function in functions), strict=True))
+        )
 
 
 def precision(factor: Array) -> Array:
     """The inverse of a matrix, from its lower Cholesky factor."""
     lower = lapack.dpotri(factor, lower=True)[0]
     full = lower.T + lower
-    np.einsum("ii->i", full)[:] /= 2
+    full.flat[:: len(full) + 1] = lower.diagonal()
     return full

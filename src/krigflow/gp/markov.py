@@ -64,11 +64,11 @@ def run_chains(
                 moved = moved + step * momentum
                 trial, pull = energy(moved)
                 momentum = momentum - step / 2 * pull
-            chance = np.exp(min(before - trial - momentum @ momentum / 2, 0))
+            chance = np.exp(np.minimum(before - trial - momentum @ momentum / 2, 0))
             if rng.random() < chance:
                 u, cost, gradient = moved, trial, pull
             if index < WARM_UP:
                 size *= np.exp((chance - ACCEPTED) * 2 / np.sqrt(index + 4))
             chain[index] = u
     theta = centre + chains[:, WARM_UP:] @ root.T
-    return rng.permutation(np.vstack(theta)), Mixing.of(theta)
+    return rng.permutation(theta.reshape(-1, len(centre))), Mixing.of(theta)

@@ -21,9 +21,6 @@ class Points(NamedTuple):
     def certain(cls, x: Array) -> "Points":
         return cls(x, *np.zeros((3, len(x))))
 
-    def take(self, rows: Array | slice) -> "Points":
-        return Points(*(part[rows] for part in self))
-
     def diagonal(self, factor: str | None) -> Array | float:
         """A factor of each point with itself."""
         match factor:
@@ -81,8 +78,3 @@ class Pairs:
         """Var[g - g']."""
         assert self.covariance is not None
         return np.maximum(self.a.variance[:, None] + self.b.variance - 2 * self.covariance, 0)
-
-    def take(self, rows: Array) -> "Pairs":
-        """The same rows of both sets."""
-        covariance = None if self.covariance is None else self.covariance[np.ix_(rows, rows)]
-        return Pairs(self.a.take(rows), self.b.take(rows), covariance)

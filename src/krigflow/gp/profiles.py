@@ -61,8 +61,7 @@ PROFILES = {
 
 def squared_distances(a: Array, b: Array) -> Array:
     """(..., n, d) and (..., m, d) give (..., n, m), in one matrix product."""
-    left = np.concatenate([a, np.ones((*a.shape[:-1], 2))], axis=-1)
-    right = np.concatenate([-2 * b, np.ones((*b.shape[:-1], 2))], axis=-1)
-    left[..., -2] = np.einsum("...i,...i", a, a)
-    right[..., -1] = np.einsum("...i,...i", b, b)
+    left, right = np.empty((*a.shape[:-1], a.shape[-1] + 2)), np.empty((*b.shape[:-1], b.shape[-1] + 2))
+    left[..., :-2], left[..., -2], left[..., -1] = a, np.vecdot(a, a), 1
+    right[..., :-2], right[..., -2], right[..., -1] = -2 * b, 1, left[..., -2] if b is a else np.vecdot(b, b)
     return left @ right.swapaxes(-1, -2)

@@ -33,7 +33,9 @@ def _figures(findings: Findings) -> dict[str, Any]:
     return {
         "outputs": {name: picture(output_figure(findings, name)) for name in list(model.outputs)[:MOST_DRAWN]},
         "latents": {name: picture(latent_figure(one, name in logarithmic)) for name, one in findings.latents.items()},
-        "search": findings.progress and picture(search_figure(findings.progress)),
+        "search": findings.progress
+        and findings.progress.goal != "explore"
+        and picture(search_figure(findings.progress)),
         "corner": findings.inference and picture(corner_figure(model.space, findings.inference.x)),
     }
 

@@ -108,7 +108,7 @@ class Campaign:
         layout, lacks = self.layouts[run.level], self.study.level(run.level).lacks
         outputs = run.outcome.outputs if run.status == "finished" else {}
         known = run.inputs | {
-            c.name: outputs.get(c.name) for c in layout.columns if np.size(outputs.get(c.name)) == c.width
+            c.name: outputs.get(c.name) for c in layout.columns if np.size(outputs.get(c.name, [])) == c.width
         }
         columns = self.study.input_columns + layout.columns
         return layout.conformed(

@@ -9,10 +9,10 @@ from krigflow.rounds.campaign import NEAR, Campaign
 from krigflow.rounds.ledger import Ledger
 from krigflow.rounds.standing import Standing
 from krigflow.search.acquisition import propose
-from krigflow.search.improvement import best_loss
-from krigflow.search.state import SAME, Proposal
 from krigflow.search.goals import Explore, Extreme, Goal, Match
+from krigflow.search.improvement import best_loss
 from krigflow.search.progress import Progress
+from krigflow.search.state import SAME, Proposal
 from krigflow.storage.store import Run
 from krigflow.storage.tables import read_values
 from krigflow.study.model import Study

@@ -48,7 +48,7 @@ def read_held_out(study: Study) -> Runs:
 
 
 def read_observation(study: Study) -> tuple[dict[str, Array], dict[str, Array], dict[str, Any]]:
-    """Each output's observed values, their noise's deviations, and any matrix from the study's coordinates to theirs."""
+    """Each output's observed values, their noise's deviations, and any matrix onto their own coordinates."""
     assert study.infer
     layout = Layout(study, study.infer.coordinates, "infer.coordinates")
     noise = read_values(study.infer.noise, layout.outputs, "infer.noise")

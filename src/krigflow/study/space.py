@@ -254,7 +254,7 @@ class Space:
 
     def outside(self, x: Array) -> Array:
         """Whether each row lies beyond the bounds."""
-        return (np.abs(self.features(x) - 0.5) > 0.5 + 1e-9).any(axis=1)
+        return np.any(np.abs(self.features(x) - 0.5) > 0.5 + 1e-9, axis=1)
 
     def values(self, row: Array) -> dict[str, Any]:
         """One point, as a simulator receives it."""

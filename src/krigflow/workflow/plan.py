@@ -151,6 +151,11 @@ class Plan:
         inputs = {key: results / name for key, name in names.items()}
         return inputs | {"settings": self.write("report", {"from": list(names)}), "tables": tables}
 
+    @property
+    def fitting(self) -> str:
+        """The environment of the jobs that fit levels."""
+        return f"../envs/{'tensorflow' if self.study.surrogate.method == 'deep' else 'numeric'}.yaml"
+
     def reduction(self, name: str) -> Reduce:
         return self.study.reduce.get(self.reduced[name], Reduce())
 
