@@ -13,6 +13,8 @@ import numpy as np
 from numpy import cos, exp, log, pi, sin, sqrt
 from scipy.stats import qmc
 
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
 
 class Problem(NamedTuple):
     dimension: int

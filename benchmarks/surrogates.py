@@ -19,16 +19,14 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = os.environ[
 
 import numpy as np
 from peers import METHODS
-from problems import FURTHER, REAL, REFERENCE, draw
-
-DATA = Path(__file__).parents[2] / "shared" / "data"
+from problems import DATA, FURTHER, REAL, REFERENCE, draw
 
 # Seeds given to a peer where a fit takes minutes. With none, it does not finish in reasonable time.
 SLOW = {
     "smt": {"wing-500": 1, "wing-2000": 0, "windfarm": 0},
-    "emukit_linear": {"wing-500": 0, "wing-2000": 0, "windfarm": 0, "hartmann3": 2},
-    "emukit_nargp": {"wing-500": 0, "wing-2000": 0},
-    "botorch": {"wing-500": 5, "wing-2000": 1, "windfarm": 10},
+    "emukit_linear": {"wing-500": 0, "wing-2000": 0, "windfarm": 0, "hartmann3": 5, "branin": 10, "indentation": 10},
+    "emukit_nargp": {"wing-500": 0, "wing-2000": 0, "windfarm": 10},
+    "botorch": {"wing-500": 5, "wing-2000": 1, "windfarm": 5},
 }
 
 

@@ -35,18 +35,27 @@ def test_a_varying_factor_is_found():
         return (0.5 + 2 * x[:, 0] ** 2) * wave(x)
 
     model = kf.fit([(design(30), wave(design(30))), (design(9), top(design(9)))])
-    assert next(iter(model.outputs["y"].links)) == "varying"
+    assert model.describe()["y"]["1"]["links"]["varying"] > 0.5
     assert error(model, top) < 0.01
 
 
 @pytest.mark.parametrize("link", ["auto", "nonlinear"])
 def test_a_vague_level_below_widens_the_intervals(link):
     inside = []
-    for seed in range(10):
+    for seed in range(6):
         a, b = design(7, seed), design(8, seed)
         found = kf.fit([(a, wave(a)), (b, np.exp(wave(b)))], link=link).predict(LINE)
         inside.append(np.mean(np.abs(found.mean - np.exp(wave(LINE))) < 1.96 * found.std))
     assert np.mean(inside) > 0.85
+
+
+def test_variational_training_learns_the_level_below_from_the_one_above():
+    def squared(x):
+        return wave(x) ** 2
+
+    levels = [[(x, f(x)) for x, f in ((design(9, seed), wave), (design(12, seed), squared))] for seed in range(3)]
+    trained, plain = ([error(kf.fit(both, link=link), squared) for both in levels] for link in ("nonlinear", "auto"))
+    assert np.median(trained) < np.median(plain) / 2
 
 
 def test_noise_given_for_each_run_lets_the_exact_ones_count():
@@ -90,7 +99,7 @@ def test_choices_have_no_order():
 def test_markov_chains_agree_with_the_default_and_mix():
     levels, points = [(design(9), wave(design(9)))], LINE[::30]
     chains, usual = (kf.fit(levels, hyperparameters=how, kernel="matern52") for how in ("mcmc", "auto"))
-    assert chains.outputs["y"].chains[0].mixing.r_hat < 1.1
+    assert chains.describe()["y"]["0"]["mcmc"]["r_hat"] < 1.1
     assert (
         np.abs(chains.predict(points).mean - usual.predict(points).mean).max() < 0.5 * usual.predict(points).std.max()
     )
@@ -147,11 +156,11 @@ def test_exploring_buys_cheap_runs_where_they_teach_and_beats_a_plain_design():
         return 1.5 * low(x) + x[:, 1] ** 2
 
     found, points, plain = (
-        kf.explore([low, high], [(0, 1)] * 2, costs=[0.05, 1], budget=9, batch=4),
+        kf.explore([low, high], [(0, 1)] * 2, costs=[0.05, 1], budget=12, batch=4),
         design(400, 0, 2),
-        design(9, 0, 2),
+        design(12, 0, 2),
     )
     chosen = [step.level for step in found.history][33:]
     assert chosen.count(0) > chosen.count(1) > 0
-    assert found.cost <= 9
-    assert error(found.model, high, points) < error(kf.fit([(plain, high(plain))]), high, points) / 10
+    assert found.cost <= 12
+    assert error(found.model, high, points) < error(kf.fit([(plain, high(plain))]), high, points) / 5

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 
+from krigflow.gp.hyperparameters import Prior
 from krigflow.gp.kernel import Kernel, Term
 from krigflow.gp.likelihood import Likelihood
 from krigflow.gp.pairs import Pairs, Points
 from krigflow.gp.profiles import PROFILES
+from krigflow.gp.variational import narrow
 
 FACTORS = ["trend", "product", "square", "step", "closeness"]
 
@@ -42,3 +44,26 @@ def test_a_factor_is_its_average_over_the_uncertain_input(factor):
     }[factor]
     assert kernel.matrix(theta, pairs)[0] == pytest.approx(expected, rel=0.01, abs=0.004)
     assert kernel.diagonal(theta, pairs.a)[0] == pytest.approx(kernel.matrix(theta, pairs)[0].diagonal())
+
+
+def test_the_gradient_in_the_level_below_equals_finite_differences():
+    rng = np.random.default_rng(2)
+    points, y, step = uncertain(rng).a._replace(variance=np.zeros(9)), rng.normal(size=9), 1e-5 * rng.normal(size=9)
+    kernel = Kernel((Term(None, "product"), *(Term("matern52", factor) for factor in FACTORS[1:])), 3, 0.7)
+    theta = rng.normal(0, 0.4, kernel.size)
+
+    def at(change):
+        moved = points._replace(mean=points.mean + change)
+        return Likelihood(kernel, Pairs(moved, moved, np.zeros((9, 9))), y).expand(theta)
+
+    assert at(0)[1](pulled=True).pulls[:, -1] @ step == pytest.approx((at(step)[0] - at(-step)[0]) / 2, rel=1e-4)
+
+
+def test_the_variational_mean_is_the_exact_one_under_a_constant_slope():
+    rng = np.random.default_rng(3)
+    pairs, y, theta = uncertain(rng), rng.normal(size=9), np.log([0.1, 0.05, 0.5, 0.5, 0.5])
+    likelihood = Likelihood(Kernel((Term("matern52"),), 3, 1.5), pairs, y)
+    found = narrow(likelihood, Prior(theta, 1e-4 * np.eye(5)), theta, rng)
+    total = likelihood.kernel.matrix(theta[None], pairs)[0] + 0.1 * np.eye(9)
+    expected = 1.5 * pairs.covariance @ np.linalg.solve(total, y - 1.5 * pairs.a.mean)
+    assert found(pairs.covariance)[0] == pytest.approx(expected, abs=0.02)

@@ -14,6 +14,7 @@ from krigflow.fidelity.warps import Warp, saturates
 from krigflow.gp.deep import Hidden
 from krigflow.gp.hyperparameters import Mode, Prior, find_mode
 from krigflow.gp.likelihood import Likelihood, Pooled
+from krigflow.gp.variational import Narrowing, narrow
 from krigflow.records import Array
 
 SCOUTED = 300  # over the number of runs: how many draws from the prior are tried as starts
@@ -31,6 +32,7 @@ class Choice(NamedTuple):
     warped: bool = False
     factored: bool = False
     hidden: tuple[Hidden, ...] = ()
+    narrowing: Narrowing | None = None
 
 
 class Candidate(NamedTuple):
@@ -74,6 +76,16 @@ class Trial:
         share = 1 - 1 / likelihood.runs  # one run is spent on the constant
         return Candidate(members, likelihood, prior, mode, float(mode.evidence + share * stretch))
 
+    def narrowed(self, choice: Choice, near: Candidate) -> dict[Choice, Candidate]:
+        """The choice trained variationally on the level below, if that is uncertain. It pays its divergence."""
+        bare, likelihood, theta = self.bares[0], near.likelihood, near.mode.posterior.mean
+        if isinstance(likelihood, Pooled) or not (found := narrow(likelihood, near.prior, theta, self.rng)):
+            return {}
+        slope = near.members[0].view(bare.x, bare.below).slope
+        choice = choice._replace(narrowing=replace(found, whitening=np.reshape(slope, (-1, 1)) * found.whitening))
+        candidate = self.attempt(choice, near)
+        return {choice: candidate._replace(evidence=candidate.evidence - found.divergence)}
+
     def _scouted(self, likelihood: Likelihood | Pooled, prior: Prior, start: Array) -> Array:
         """The best of a few overall length scales and draws from the prior."""
         starts = np.vstack([start, start, start, prior.draw(min(SCOUTED // likelihood.runs, 24) + 1, self.rng)])
@@ -98,7 +110,9 @@ def _member(bare: Level, choice: Choice) -> Member:
     slope = lower_warp.spread / warp.spread if lower_warp else 0.0
     dimension = int(bare.used.sum()) + len(choice.hidden)
     kernel = kernel_for(choice.link, choice.profile, dimension, slope, choice.warped, choice.factored)
-    return Member(choice.link, View(bare.used, choice.hidden, lower_warp), kernel, warp, *np.empty((3, 0)))
+    return Member(
+        choice.link, View(bare.used, choice.hidden, lower_warp, choice.narrowing), kernel, warp, *np.empty((3, 0))
+    )
 
 
 def _warps(bare: Level, choice: Choice) -> tuple[Warp, Warp | None]:

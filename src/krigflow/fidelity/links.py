@@ -8,7 +8,6 @@
     varying       f = rho(x) g + delta(x)
     quadratic     f = rho g + beta g^2 + a slight delta(x)
     bending       f = rho(x) g + beta(x) g^2 + a slight delta(x)
-    curved        f = rho g + F(g) + delta(x)
     nonlinear     f = rho g + F(x, g) + delta(x)
 
 rho, beta, delta and F are Gaussian and integrated out, so each link is a kernel. Levels are on a standard scale here.
@@ -39,19 +38,18 @@ LINKS = {
     "none": [Belief(None, True, 0, 1.5)],
     "offset": [DELTA, Belief("product", False, -3, 3)],
     "linear": [DELTA, RHO],
-    "tilted": [Belief(None, True, -10, 4), RHO, Belief("trend", False, 2, 2)],
+    "tilted": [Belief(None, True, -12, 3), RHO, Belief("trend", False, 2, 2)],
     "varying": [DELTA, RHO, Belief("product", True, -3, 3)],
     "quadratic": [Belief(None, True, -10, 4), Belief("product", False, -1, 2), Belief("square", False, -1, 2)],
     "bending": [Belief(None, True, -8, 4), Belief("product", True, -3, 3), Belief("square", True, -1, 2)],
     "extrapolated": [Belief(None, True, -4, 3), RHO, Belief("step", False, 0, 2), Belief("trend", False, 0, 3)],
-    "curved": [Belief(None, True, -4, 3), Belief("product", False, -1, 2), Belief("closeness", False, 0, 2)],
     "nonlinear": [Belief(None, True, -4, 3), Belief("product", False, -1, 2), Belief("closeness", True, -1, 2)],
 }
 FAMILIES = {
     "none": ["none"],
     "linear": ["offset", "linear", "tilted", "extrapolated"],
     "varying": ["varying"],
-    "nonlinear": ["quadratic", "bending", "curved", "nonlinear"],
+    "nonlinear": ["quadratic", "bending", "nonlinear"],
 }
 
 FAMILY_OF = {link: family for family, links in FAMILIES.items() for link in links}

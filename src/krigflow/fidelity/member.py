@@ -9,19 +9,27 @@ from krigflow.fidelity.warps import Warp
 from krigflow.gp.deep import Hidden
 from krigflow.gp.kernel import Kernel
 from krigflow.gp.pairs import Pairs, Points
+from krigflow.gp.variational import Narrowing
 from krigflow.records import Array, record
 
 
 class Seen(NamedTuple):
-    """Some inputs and the level below there, on a member's own scale. `slope` brings covariances to that scale."""
+    """Some inputs and the level below there, on a member's own scale. `slope` brings covariances to that scale.
+
+    `settled` (m, r) is the U of a `Narrowing`.
+    """
 
     points: Points
     slope: Array | None
+    settled: Array | None = None
 
     def paired(self, other: "Seen", covariance: Array) -> Pairs:
         if self.slope is None:
             return Pairs(self.points, other.points)
-        return Pairs(self.points, other.points, self.slope[:, None] * covariance * other.slope)
+        scaled = self.slope[:, None] * covariance * other.slope
+        if self.settled is not None and other.settled is not None:
+            scaled -= self.settled @ other.settled.T
+        return Pairs(self.points, other.points, scaled)
 
 
 @record
@@ -31,13 +39,18 @@ class View:
     used: Array
     hidden: tuple[Hidden, ...]
     lower_warp: Warp | None
+    narrowing: Narrowing | None = None
 
     def __call__(self, x: Array, below: Moments) -> Seen:
         inputs = np.column_stack([x[:, self.used], *(layer(x) for layer in self.hidden)])
         if self.lower_warp is None:
             return Seen(Points.certain(inputs), None)
         mean, slope = self.lower_warp.to_standard(below.mean, below.variance)
-        return Seen(Points(inputs, mean, below.variance * slope**2, below.step), slope)
+        variance, settled = below.variance * slope**2, None
+        if self.narrowing:
+            shift, settled = self.narrowing(slope[:, None] * below.covariance[:, : len(self.narrowing.whitening)])
+            mean, variance = mean + shift, np.maximum(variance - (settled**2).sum(axis=1), 0)
+        return Seen(Points(inputs, mean, variance, below.step), slope, settled)
 
 
 @record

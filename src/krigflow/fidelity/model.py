@@ -3,13 +3,14 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from krigflow.errors import KrigflowError
 from krigflow.fidelity.coupling import Data, fit_output
+from krigflow.fidelity.description import describe
 from krigflow.fidelity.output import Output
 from krigflow.latent.space import LatentSpace
 from krigflow.records import Array, record
@@ -112,6 +113,15 @@ class Model:
             for a, b in zip(first, second, strict=True)
         ]
         return _shaped(np.dstack(parts), columns)
+
+    def describe(self) -> dict[str, dict[str, dict[str, Any]]]:
+        """By output and level, what was chosen and on what evidence."""
+        return {
+            name: {
+                self.levels[one.rank]: describe(one) for layer in output.layers if (one := output.at_rank(layer.rank))
+            }
+            for name, output in self.outputs.items()
+        }
 
     def save(self, path: Path | str) -> None:
         """Write the model to one HDF5 file, which `krigflow.load` reads."""

@@ -52,7 +52,7 @@ def _grown(
 def _search(
     trial: Trial, method: Method, hidden: tuple[Hidden, ...], effort: float, total: int
 ) -> dict[Choice, Candidate]:
-    """Every link, and then each variation in turn on the best so far."""
+    """Every link, and then each variation in turn on the best so far. Variational training is dear, so is asked for."""
     start = _plainest(method)._replace(hidden=hidden)
     choices = [start._replace(link=link) for link in links_of(method.link, trial.bares[0].lower)]
     found = {choice: trial.attempt(choice) for choice in choices}
@@ -64,6 +64,9 @@ def _search(
             varied = choice._replace(**variation)
             if _sound(candidate := trial.attempt(varied, found[choice])) or method.input_warp == "beta":
                 found[varied] = candidate
+    if method.link == "nonlinear" and trial.bares[0].lower and total <= MANY:
+        for choice in _leaders(found)[:BRANCHES]:
+            found |= trial.narrowed(choice, found[choice])
     return found
 
 

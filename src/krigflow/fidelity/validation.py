@@ -62,14 +62,17 @@ def validate(model: Model, held_out: Runs) -> Validation:
 
 def leave_one_out(model: Model, name: str) -> Check:
     """Each top-level run of an output, predicted from the others."""
-    runs = model.runs[-1].take(model.runs[-1].has(name))
-    if len(runs) in REFITTED and model.method["hyperparameters"] != "mcmc":
-        below, beliefs = model.below(len(model.levels) - 1), []
-        for row, features in enumerate(model.space.features(runs.x)):
-            others = below.with_level(model.levels[-1], runs.take(np.arange(len(runs)) != row))
-            beliefs.append(others.outputs[name].gaussian(features[None]))
-        variance = np.vstack([belief.variance for belief in beliefs]) + runs.noise.get(name, 0) ** 2
-    else:
-        beliefs = [model.outputs[name].leave_one_out()]
-        variance = beliefs[0].variance
+    runs, dear = model.runs[-1].take(model.runs[-1].has(name)), model.method["hyperparameters"] == "mcmc"
+    if len(runs) in REFITTED and not dear:
+        return refitted_without_each(model, name)
+    belief = model.outputs[name].leave_one_out()
+    return Check(runs.y[name], belief.mean, np.sqrt(belief.variance))
+
+
+def refitted_without_each(model: Model, name: str) -> Check:
+    runs, below, beliefs = model.runs[-1].take(model.runs[-1].has(name)), model.below(len(model.levels) - 1), []
+    for row, features in enumerate(model.space.features(runs.x)):
+        others = below.with_level(model.levels[-1], runs.take(np.arange(len(runs)) != row))
+        beliefs.append(others.outputs[name].gaussian(features[None]))
+    variance = np.vstack([belief.variance for belief in beliefs]) + runs.noise.get(name, 0) ** 2
     return Check(runs.y[name], np.vstack([belief.mean for belief in beliefs]), np.sqrt(variance))

@@ -165,6 +165,17 @@ class Kernel:
                 pulls += pull / np.exp(theta[slots.lengths])
         return traces, vectors, pulls
 
+    def lower_pulls(self, theta: Array, pairs: Pairs, parts: list[Part], w: Array) -> Array:
+        """Half the derivative of sum(w * K) in g at each run (n,), where g is certain."""
+        g, pulls = pairs.a.mean, np.zeros(len(w))
+        for term, slots, part in zip(self.terms, self.slots, parts, strict=True):
+            if term.factor == "closeness":
+                pulls += (w * part.matrix[0] * (g - g[:, None])).sum(axis=1) / np.exp(2 * theta[slots.reach])
+            elif term.factor in ("product", "square"):
+                plain = w * np.exp(theta[slots.variance]) * (1 if part.correlation is None else part.correlation[0, 0])
+                pulls += plain @ g if term.factor == "product" else 2 * g * (plain @ pairs.a.bend)
+        return pulls
+
     def _features(self, scales: Array, x: Array) -> Array:
         """Centred inputs, through Kumaraswamy's closed form of the beta CDF if warped, and straight beyond its ends."""
         if not self.warped:

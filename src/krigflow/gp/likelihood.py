@@ -16,14 +16,17 @@ JITTERS = [10.0**power for power in range(-14, 0)]  # shares of the diagonal, tr
 
 
 class Derivatives(NamedTuple):
-    """Of the cost: in the hyperparameters (p,) and (p, p); and in the inputs (n, d), through the correlations."""
+    """Of the cost: in the hyperparameters (p,) and (p, p); and in the inputs (n, d), through the correlations.
+
+    If `pulled` is asked for, `pulls` has one more column, for g.
+    """
 
     gradient: Array
     curvature: Array
     pulls: Array
 
 
-Expansion = tuple[float, Callable[[], Derivatives]]
+Expansion = tuple[float, Callable[..., Derivatives]]
 
 
 @dataclass(frozen=True)
@@ -71,11 +74,14 @@ class Likelihood:
         factor = self.factor(theta, self.kernel.matrix(theta[None], self.pairs, parts)[0])
         white = lapack.dtrtrs(factor, self.residual, lower=True)[0]
 
-        def derivatives() -> Derivatives:
+        def derivatives(pulled: bool = False) -> Derivatives:
             a = lapack.dtrtrs(factor, white, lower=True, trans=True)[0]
             w = precision(factor)
             w -= a[:, None] * a
             traces, vectors, pulls = self.kernel.derivatives(theta, self.pairs, parts, w, a)
+            if pulled:
+                lower = self.kernel.lower_pulls(theta, self.pairs, parts, w) - self.kernel.slope * a
+                pulls = np.column_stack([pulls, lower])
             traces[0], vectors[0] = np.exp(theta[0]) * w.trace(), np.exp(theta[0]) * a
             scores = lapack.dtrtrs(factor, vectors.T, lower=True)[0]
             return Derivatives(traces / 2, scores.T @ scores / 2, pulls)

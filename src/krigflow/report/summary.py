@@ -1,16 +1,11 @@
 """Each stage's headline numbers, as summary.json has them."""
 
-from collections import defaultdict
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from krigflow.fidelity.links import FAMILY_OF
 from krigflow.fidelity.model import Model
-from krigflow.fidelity.output import Output
 from krigflow.fidelity.validation import Check
-from krigflow.gp.markov import Mixing
 from krigflow.report.findings import Findings
 from krigflow.search.progress import Progress
 from krigflow.study.space import Space
@@ -57,38 +52,11 @@ def _reduce(findings: Findings) -> Numbers:
 
 def _output(findings: Findings, name: str) -> Numbers:
     model, validation = findings.model, findings.validation
-    output, worth = model.outputs[name], validation.worth[name]
-    fitted = {model.levels[one.rank]: one for layer in output.layers if (one := output.at_rank(layer.rank))}
-    numbers: Numbers = {"levels": {level: _level(one) | {"worth": worth.get(level)} for level, one in fitted.items()}}
+    levels, worth = model.describe()[name], validation.worth[name]
+    numbers: Numbers = {"levels": {level: about | {"worth": worth.get(level)} for level, about in levels.items()}}
     numbers["relevance"] = dict(sorted(validation.relevance[name].items(), key=lambda item: -item[1]))
     numbers["leave_one_out"] = _check(validation.leave_one_out[name])
     return numbers | ({"held_out": _check(validation.held_out[name])} if name in validation.held_out else {})
-
-
-def _level(output: Output) -> Numbers:
-    """The weight of each link, and what else was chosen for the coordinate that carries the most of the output."""
-    main = output.chains[int(np.argmax(output.shares))]
-    member = max(main.members, key=lambda member: member.weights.sum())
-    links, evidence = defaultdict[str, float](float), dict[str, float]()
-    for form, weight in output.links.items():
-        links[FAMILY_OF[form]] += weight
-    for form, value in sorted(main.evidence.items(), key=lambda item: -item[1]):
-        evidence.setdefault(FAMILY_OF[form], round(value - max(main.evidence.values()), 2))
-    mixing = Mixing.worst([chain.mixing for chain in output.chains if chain.mixing])
-    return {
-        "links": {link: round(links[link], 3) for link in sorted(links, key=lambda link: -links[link])}
-        if output.lower
-        else {},
-        "forms": output.links if output.lower else {},
-        "log_evidence": evidence if main.lower else {},
-        "kernel": member.kernel.terms[0].profile,
-        "output_warp": member.warp.kind,
-        "input_warp": "beta" if member.kernel.warped else "none",
-        "noise": float(
-            np.sqrt(np.mean(output.gaussian(main.x[:64]).variance - output.gaussian(main.x[:64], False).variance))
-        ),
-        "mcmc": mixing and asdict(mixing),
-    }
 
 
 def _check(check: Check) -> Numbers:
