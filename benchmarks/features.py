@@ -42,21 +42,19 @@ def squared_sine():
     functions = [lambda x, power=power: np.sin(4 * np.pi * x[:, 0]) ** power for power in (1, 2)]
     cases = [designed(functions, (25, 5), 1, seed) for seed in range(20)]
     for link in ("auto", "linear"):
-        print(
-            f"squared sine, link {link}: {np.median([error(kf.fit(runs, link=link), x, y) for runs, x, y in cases]):.2g}"
-        )
+        print(f"squared sine, {link}: {np.median([error(kf.fit(runs, link=link), x, y) for runs, x, y in cases]):.2g}")
 
 
 def step():
     def low(x):
-        return np.where(x @ [1, 0.6][: x.shape[1]] < 0.47 + 0.3 * (x.shape[1] - 1), -1.0, 1.0)
+        return np.where((x - 0.5) @ 0.8 ** np.arange(x.shape[1]) < -0.03, -1.0, 1.0)
 
     def high(x):
         return 1.5 * low(x) + 0.5 + 0.3 * x[:, 0]
 
     options = [{"input_warp": "none", "output_warp": "none"}, {}, {"method": "deep-gp"}, {"method": "deep"}]
-    for dimension, counts in [(1, (45, 5)), (2, (100, 10)), (2, (240, 20))]:
-        cases = [designed([low, high], counts, dimension, seed) for seed in range(7)]
+    for dimension, counts in [(1, (45, 5)), (2, (100, 10)), (5, (200, 20))]:
+        cases = [designed([low, high], counts, dimension, seed) for seed in range(5)]
         errors = [np.median([error(kf.fit(runs, **one), x, y) for runs, x, y in cases]) for one in options]
         print(f"step in {dimension} inputs, {counts} runs: stationary, auto, deep-gp, deep:", np.round(errors, 3))
 

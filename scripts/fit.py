@@ -10,5 +10,5 @@ with running(snakemake) as job:
         lower = job.load("lower", Model)
     else:
         fields = job.latents([name for name in study.reduce if name in study.outputs])
-        lower = Model.start(job.space(), study.output_columns, study.surrogate, study.seed, fields)
+        lower = Model.start(job.space(), study.output_columns, study.surrogate, study.seed, study.top.name, fields)
     job.save(lower.with_level(job.level.name, job.load("runs", Runs)))

@@ -151,3 +151,21 @@ def test_relevance_matches_the_closed_form_for_ishigami():
     a, b, c = (2 * np.pi * x - np.pi).T
     model = kf.fit([(x, np.sin(a) * (1 + 0.1 * c**4) + 7 * np.sin(b) ** 2)], bounds=[(0, 1)] * 3)
     assert list(relevance(model, "y").values()) == pytest.approx([0.558, 0.442, 0.244], abs=0.05)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("faults", [[30.0], [-3.0], [1e6, 20.0]])
+def test_a_diverged_cheap_run_is_set_aside_and_named(seed, faults, caplog):
+    (x, y), top = both(seed)
+    y[: len(faults)] += faults
+    model = kf.fit([(x, y), top])
+    assert error(model) < 0.03
+    assert model.describe()["y"]["0"]["outliers"][0] == {"x0": x[0, 0], "x1": x[0, 1]}
+    assert caplog.text.count("set aside") == len(faults)
+    assert not kf.fit([(x, y)]).describe()["y"]["0"]["outliers"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_runs_beside_a_jump_are_kept(seed):
+    a, b = design(45, seed, 1), design(5, seed, 1)
+    assert not kf.fit([(x, np.sign(x[:, 0] - 0.47)) for x in (a, b)]).describe()["y"]["0"]["outliers"]

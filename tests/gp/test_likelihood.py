@@ -63,7 +63,7 @@ def test_the_variational_mean_is_the_exact_one_under_a_constant_slope():
     rng = np.random.default_rng(3)
     pairs, y, theta = uncertain(rng), rng.normal(size=9), np.log([0.1, 0.05, 0.5, 0.5, 0.5])
     likelihood = Likelihood(Kernel((Term("matern52"),), 3, 1.5), pairs, y)
-    found = narrow(likelihood, Prior(theta, 1e-4 * np.eye(5)), theta, rng)
+    found = narrow(likelihood, *[Prior(theta, 1e-4 * np.eye(5))] * 2, rng)
     total = likelihood.kernel.matrix(theta[None], pairs)[0] + 0.1 * np.eye(9)
     expected = 1.5 * pairs.covariance @ np.linalg.solve(total, y - 1.5 * pairs.a.mean)
     assert found(pairs.covariance)[0] == pytest.approx(expected, abs=0.02)

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from krigflow.errors import KrigflowError
+from krigflow.storage.layouts import Layout
 from krigflow.storage.runs import as_numbers, read_level, read_runs
 from krigflow.storage.tables import read_inputs, read_value
 from krigflow.study.files import load_study
@@ -91,7 +92,7 @@ def test_the_wind_farm_reads_as_numpy_reads_it():
 def test_the_power_spectrum_reads_as_numpy_reads_it():
     study = load_study(DATA / "matter_power_spectrum" / "study.yaml")
     for source in [*(level.data for level in study.fidelities), study.surrogate.validation]:
-        runs = read_runs(study, source, {})
+        runs = read_runs(Layout(study, {}, ""), source, {})
         assert_array_equal(runs.x, np.loadtxt(source.inputs))
         assert_array_equal(runs.y["power"], np.loadtxt(source.outputs))
     assert read_inputs(study.predict.points, study.input_columns).shape == (10, 5)

@@ -88,3 +88,17 @@ def test_errors_come_from_tables_and_simulators_and_a_cheap_level_may_lack_an_ou
     assert "The Markov chains of high" in (bench.results / "report.html").read_text()
     (bench.folder / "low.csv").write_text("a,b,y,sigma\n0,0,1,0.1\n1,1,2,\n")
     assert 'row 3, column "sigma"' in bench.call("check", fails=True)
+
+
+def test_a_field_of_the_wrong_size_stops_the_study_and_loses_no_run(bench):
+    (bench.folder / "top.py").write_text(
+        "from solver import *\ndef top(p):\n    return high(p) | {'u': [p['a']] * 3}\n"
+    )
+    bench.high["simulator"]["python"], bench.study["fidelities"] = "top.py:top", [bench.high]
+    bench.study["outputs"] = {"y": {"noise": 0.02}, "u": {"size": 4}}
+    assert 'gives 3 values of "u"' in bench.run("surrogate", fails=True)
+    bench.study["outputs"]["u"]["size"] = 3
+    bench.run("surrogate")
+    model = kf.load(bench.results / "surrogate.h5")
+    assert (len(bench.calls()), model.runs[0].has("u").sum()) == (3, 3)
+    assert model.describe()["y"]["high"]["given_noise"] == pytest.approx(0.02)

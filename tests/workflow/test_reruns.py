@@ -35,7 +35,7 @@ def test_a_change_reruns_its_stage_and_what_follows(bench):
     shutil.rmtree(bench.folder / ".snakemake")
     bench.study["surrogate"] = {"link": "nonlinear"}
     assert bench.rewritten() == {"surrogate/levels/low.h5", "surrogate/levels/high.h5"} | FINAL
-    assert bench.summary()["surrogate"]["y"]["links"] == {"high": {"nonlinear": 1}}
+    assert bench.summary()["surrogate"]["y"]["levels"]["high"]["links"] == {"nonlinear": 1}
 
 
 def test_no_run_is_ever_repeated(bench, tmp_path):

@@ -38,6 +38,12 @@ def as_settings(kind: type[Settings], **values: Any) -> Settings:
         raise KrigflowError(f"{first['loc'][0]}={first['input']!r:.60}: {first['msg']}.") from None
 
 
+def as_seed(seed: object) -> int:
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise KrigflowError(f"seed={seed!r}: give a whole number, 0 or more.")
+    return int(seed)
+
+
 def threads_for(runs: int) -> AbstractContextManager[Any]:
     """Hold linear algebra to one thread on small problems."""
     return _controller().limit(limits=1, user_api="blas") if runs < THREADED else nullcontext()

@@ -1,7 +1,7 @@
 """kf.fit and kf.load."""
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from krigflow.api.arguments import as_settings, as_space, threads_for
+from krigflow.api.arguments import as_seed, as_settings, as_space, threads_for
 from krigflow.errors import KrigflowError
 from krigflow.fidelity.model import Model, as_points
 from krigflow.latent.space import LatentSpace
@@ -36,7 +36,7 @@ def fit(
     hyperparameters: str = "auto",
     coupling: str = "auto",
     bounds: ArrayLike | LatentSpace | None = None,
-    categorical: Collection[int] = (),
+    categorical: Sequence[int] = (),
     coordinates: Sequence[ArrayLike] | None = None,
     seed: int = 0,
 ) -> Model:
@@ -65,15 +65,21 @@ def fit(
         runs = [_carried(one, meshes[rank], meshes[-1], rank) for rank, one in enumerate(runs)]
     shapes = [(one.x.shape[1], one.y["y"].shape[1]) for one in runs]
     if len(set(shapes)) > 1:
-        mend = "Give them all the same columns, or give a field's `coordinates`."
+        mend = "Give an input that a cheap level lacks as a column of NaN, and a field on two meshes its `coordinates`."
         raise KrigflowError(f"The levels have (inputs, outputs) = {shapes}. {mend}")
     x = np.vstack([one.x for one in runs])
     space = _around(x) if bounds is None else as_space(bounds)
     if (width := sum(column.width for column in space.columns)) != shapes[0][0]:
         raise KrigflowError(f"The bounds are for {width} inputs, but the runs have {shapes[0][0]}. Make them agree.")
-    for index in categorical:
+    for index in np.atleast_1d(categorical).tolist():
         space = _with_choice(space, index, x)
-    model = Model.start(space, [Column("y", shapes[0][1] if np.ndim(levels[-1][1]) == 2 else 0)], settings, seed)
+    model = Model.start(
+        space,
+        [Column("y", shapes[0][1] if np.ndim(levels[-1][1]) == 2 else 0)],
+        settings,
+        as_seed(seed),
+        str(len(runs) - 1),
+    )
     for rank, one in enumerate(runs):
         if failed := int(one.failed.sum()):
             log.warning("Level %d: %d of %d runs have no finite output, and are left out.", rank, failed, len(one))
@@ -108,11 +114,14 @@ def _runs(x: ArrayLike, y: ArrayLike, noise: ArrayLike | None, rank: int, top: b
     runs = Runs(inputs.copy(), {"y": outputs.copy()}, np.full(len(inputs), ""))
     if noise is None:
         return runs
+    if isinstance(noise, bool | str):
+        raise KrigflowError(f'noise={noise!r}: give one of "auto", "learned" and "none" for all levels, or numbers.')
     deviations = as_points(noise, None, f"The noises of level {rank}", finite=False)
-    fits = all(size in (1, wanted) for size, wanted in zip(deviations.shape, outputs.shape, strict=True))
-    if not fits or (np.isfinite(outputs) & ~((deviations >= 0) & (deviations < np.inf))).any():
-        mend = f"Give standard deviations, finite and not negative: one, one a run ({len(outputs)}), or one a value."
-        raise KrigflowError(f"The noise of level {rank} has shape {np.shape(noise)}, or a wrong value. {mend}")
+    if any(size not in (1, wanted) for size, wanted in zip(deviations.shape, outputs.shape, strict=True)):
+        mend = f"Give one number, one a run ({len(outputs)}), or one a value."
+        raise KrigflowError(f"The noise of level {rank} has shape {np.shape(noise)}. {mend}")
+    for row, _ in np.argwhere(np.isfinite(outputs) & ~((deviations >= 0) & (deviations < np.inf)))[:1]:
+        raise KrigflowError(f"The noise of level {rank}, run {row}: a standard deviation is finite and not negative.")
     return replace(runs, noise={"y": np.broadcast_to(deviations, outputs.shape).copy()})
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from krigflow.api.arguments import as_settings, as_space, threads_for
+from krigflow.api.arguments import as_seed, as_settings, as_space, threads_for
 from krigflow.errors import KrigflowError
 from krigflow.fidelity.model import Model
 from krigflow.latent.space import LatentSpace
@@ -116,8 +116,8 @@ def _searched(
 ) -> Search:
     functions, space = [functions] if callable(functions) else list(functions), as_space(bounds)
     history = _History(functions, _costs(costs, len(functions), effort.budget), column, space)
-    history.start(effort.budget, seed)
-    model = Model.start(space, [column], method, seed)
+    history.start(effort.budget, as_seed(seed))
+    model = Model.start(space, [column], method, seed, str(len(functions) - 1))
     with threads_for(0):
         for rank in range(len(functions)):
             model = model.with_level(str(rank), history.runs(rank))

@@ -72,9 +72,11 @@ def _centred(level: Level, rng: np.random.Generator) -> Level:
     draws = level.draws(probes, level.beneath(probes[:0])(probes))
     means, own = np.vstack([d.mean for d in draws]), np.vstack([d.variance for d in draws]).mean(axis=1) + 1e-300
     mean = means[np.argmin(np.log(own + ((means[:, None] - means) ** 2).mean(axis=2)) @ level.weights)]
+    sets = list(dict.fromkeys(member.view.hidden for member in level.members))  # each keeps its equal share
+    owners = np.array([sets.index(member.view.hidden) for member in level.members for _ in member.weights])
     for _ in range(4):
         centring = level.weights / (own + ((means - mean) ** 2).mean(axis=1))
-        centring /= centring.sum()
+        centring /= len(sets) * np.bincount(owners, centring)[owners]
         mean = centring @ means
     parts = np.split(centring, np.cumsum([len(member.weights) for member in level.members])[:-1])
     members = tuple(replace(member, centring=part) for member, part in zip(level.members, parts, strict=True))

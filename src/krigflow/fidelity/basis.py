@@ -10,7 +10,6 @@ from krigflow.records import Array, record
 NEGLIGIBLE = 2e-4  # of the field's spread: what may be left to the truncation
 MOST_ADDED = 16
 FOLDS = 5
-TURNS = 30
 
 
 @record
@@ -77,11 +76,10 @@ class Basis:
         """How far each coordinate's scatter moves the field."""
         return coordinates.std(axis=0) * np.sqrt((self.jacobian(coordinates) ** 2).sum(axis=1).mean(axis=0))
 
-    def extended(self, y: Array, localised: bool = False) -> "Basis":
+    def extended(self, y: Array) -> "Basis":
         """The basis with what a level's fields (n, k) need beyond it. Existing coordinates keep their values.
 
         The truncation is what the same rule leaves of held-out fields, so it counts directions not yet seen.
-        The new directions are the principal ones or, if `localised`, turned so that each covers a part of the field.
         """
         rest = self._split(y)[1]
         rest -= rest @ self.directions.T @ self.directions
@@ -95,7 +93,7 @@ class Basis:
         mean, directions = _principal(rest, allowed)
         if not self.codes + len(self.directions) + len(directions):
             directions = np.eye(1, y.shape[1])
-        directions = np.vstack([self.directions, _localised(directions) if localised else directions])
+        directions = np.vstack([self.directions, directions])
         return Basis(self.latent, self.centre + mean, directions, directions, (missed**2).mean(axis=0))
 
     def _split(self, y: Array) -> tuple[Array, Array]:
@@ -111,12 +109,3 @@ def _principal(rows: Array, allowed: float) -> tuple[Array, Array]:
     _, lengths, directions = np.linalg.svd(rows - mean, full_matrices=False)
     left = np.sqrt(np.cumsum(lengths[::-1] ** 2)[::-1] / len(rows))
     return mean, directions[: min(int((left > allowed).sum()), MOST_ADDED)]
-
-
-def _localised(directions: Array) -> Array:
-    """Orthonormal directions with the same span, each concentrated on as few values as can be (varimax)."""
-    turned = directions
-    for _ in range(TURNS * (len(directions) > 1)):
-        left, _, right = np.linalg.svd((turned**3 - turned * (turned**2).mean(axis=1, keepdims=True)) @ directions.T)
-        turned = left @ right @ directions
-    return turned

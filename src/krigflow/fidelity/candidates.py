@@ -56,8 +56,7 @@ class Trial:
     def part(self, count: int) -> "Trial":
         """The same on that many of the runs."""
         rows = self.rng.permutation(len(self.bares[0].y))[:count]
-        bares = [replace(bare, x=bare.x[rows], y=bare.y[rows], noise=bare.noise[rows]) for bare in self.bares]
-        return replace(self, bares=bares)
+        return replace(self, bares=[bare.only(rows) for bare in self.bares])
 
     def attempt(self, choice: Choice, near: Candidate | None = None) -> Candidate:
         """Fit a choice, from the mode of a similar one if there is one."""
@@ -78,11 +77,14 @@ class Trial:
 
     def narrowed(self, choice: Choice, near: Candidate) -> dict[Choice, Candidate]:
         """The choice trained variationally on the level below, if that is uncertain. It pays its divergence."""
-        bare, likelihood, theta = self.bares[0], near.likelihood, near.mode.posterior.mean
-        if isinstance(likelihood, Pooled) or not (found := narrow(likelihood, near.prior, theta, self.rng)):
+        bare, likelihood = self.bares[0], near.likelihood
+        if isinstance(likelihood, Pooled) or not (
+            found := narrow(likelihood, near.prior, near.mode.posterior, self.rng)
+        ):
             return {}
         slope = near.members[0].view(bare.x, bare.below).slope
-        choice = choice._replace(narrowing=replace(found, whitening=np.reshape(slope, (-1, 1)) * found.whitening))
+        assert slope is not None
+        choice = choice._replace(narrowing=replace(found, whitening=slope[:, None] * found.whitening))
         candidate = self.attempt(choice, near)
         return {choice: candidate._replace(evidence=candidate.evidence - found.divergence)}
 

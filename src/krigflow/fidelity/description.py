@@ -25,7 +25,7 @@ def describe(output: Output) -> dict[str, Any]:
         "links": {link: round(links[link], 3) for link in sorted(links, key=lambda link: -links[link])}
         if output.lower
         else {},
-        "forms": output.links if output.lower else {},
+        "forms": {form: round(weight, 3) for form, weight in output.links.items()} if output.lower else {},
         "log_evidence": evidence if main.lower else {},
         "kernel": member.kernel.terms[0].profile,
         "output_warp": member.warp.kind,

@@ -24,6 +24,7 @@ class Level:
 
     `rank` is the level's place in the study, from 0. A column of x that is NaN is an input that the level lacks.
     `evidence` is the best log evidence of each link that was tried, and `mixing` is there if Markov chains were run.
+    `outliers` are the runs that were set aside.
     """
 
     rank: int
@@ -34,6 +35,7 @@ class Level:
     members: tuple[Member, ...] = ()
     evidence: dict[str, float] = field(default_factory=dict)
     mixing: Mixing | None = None
+    outliers: tuple[int, ...] = ()
 
     @cached_property
     def used(self) -> Array:
@@ -84,6 +86,9 @@ class Level:
         level = replace(self, members=members, evidence=evidence, mixing=mixing)
         vars(level)["below"] = self.below  # the members do not change it, and it is dear
         return level
+
+    def only(self, rows: Array) -> "Level":
+        return replace(self, x=self.x[rows], y=self.y[rows], noise=self.noise[rows])
 
     def at_rank(self, rank: int) -> Optional["Level"]:
         """The highest level of the chain that is not above the given one."""

@@ -1,6 +1,7 @@
 """The whole surrogate: every output through every level, in the user's own inputs."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+import logging
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +19,8 @@ from krigflow.storage.runs import Runs
 from krigflow.study.levels import MOST_RUNS
 from krigflow.study.space import Column, Space
 from krigflow.study.stages import Method
+
+log = logging.getLogger(__name__)
 
 Z95 = 1.959963984540054
 MOST_JOINT = 5_000  # points in one joint draw
@@ -50,6 +53,7 @@ class Model:
     columns: tuple[Column, ...]
     method: dict[str, str]
     seed: int
+    top: str
     latents: dict[str, LatentSpace]
     levels: tuple[str, ...]
     runs: tuple[Runs, ...]
@@ -57,11 +61,17 @@ class Model:
 
     @classmethod
     def start(
-        cls, space: Space, columns: Iterable[Column], method: Method, seed: int, latents: Mapping[str, LatentSpace] = {}
+        cls,
+        space: Space,
+        columns: Iterable[Column],
+        method: Method,
+        seed: int,
+        top: str,
+        latents: Mapping[str, LatentSpace] = {},
     ) -> "Model":
-        """A model with no levels yet."""
+        """A model with no levels yet, of which the last will be called `top`."""
         settings = {name: getattr(method, name) for name in Method.model_fields}
-        return cls(space, tuple(columns), settings, seed, dict(latents), (), (), {})
+        return cls(space, tuple(columns), settings, seed, top, dict(latents), (), (), {})
 
     def predict(self, x: ArrayLike, *, output: str | None = None, level: int | str = -1, seed: int = 0) -> Prediction:
         """Predict at points (n, d): one output, or all of them side by side. `seed` has no effect."""
@@ -86,6 +96,8 @@ class Model:
         seed: int = 0,
     ) -> Array:
         """Joint posterior draws at points (n, d): (count, n) or (count, n, k); for l levels, (count, l, ...)."""
+        if not isinstance(count, int | np.integer) or count < 1:
+            raise KrigflowError(f"count={count!r}: give a whole number of draws, at least 1.")
         levels = [level] if isinstance(level, int | np.integer | str) else list(level)
         features, chosen = self._jointly(x, len(levels)), [self._chosen(output, one) for one in levels]
         ranks, rng = [fitted[0].rank for _, fitted in chosen], np.random.default_rng(seed)
@@ -116,12 +128,7 @@ class Model:
 
     def describe(self) -> dict[str, dict[str, dict[str, Any]]]:
         """By output and level, what was chosen and on what evidence."""
-        return {
-            name: {
-                self.levels[one.rank]: describe(one) for layer in output.layers if (one := output.at_rank(layer.rank))
-            }
-            for name, output in self.outputs.items()
-        }
+        return {name: dict(self._described(name)) for name in self.outputs}
 
     def save(self, path: Path | str) -> None:
         """Write the model to one HDF5 file, which `krigflow.load` reads."""
@@ -140,8 +147,15 @@ class Model:
         for name in (column.name for column in self.columns):
             if (good := runs.has(name)).sum() >= 2:
                 y = runs.y[name][good]
-                data = Data(rank, features[good], y, runs.noise[name][good] ** 2 if name in runs.noise else 0 * y)
+                data = Data(
+                    rank,
+                    features[good],
+                    y,
+                    runs.noise[name][good] ** 2 if name in runs.noise else 0 * y,
+                    level != self.top,
+                )
                 outputs[name] = fit_output(data, outputs.get(name), self.latents.get(name), method, self.seed)
+                _warn(level, name, outputs[name], runs.x[good], method)
         return replace(self, levels=(*self.levels, level), runs=(*self.runs, runs), outputs=outputs)
 
     def with_runs(self, more: Sequence[Runs]) -> "Model":
@@ -175,6 +189,14 @@ class Model:
             if (count := int(self.runs[-1].has(column.name).sum())) < 2:
                 place = f'The top level, "{self.levels[-1]}", has {count} usable runs of "{column.name}"'
                 raise KrigflowError(f"{place} among its {len(self.runs[-1])}. It needs at least 2: add runs.")
+
+    def _described(self, name: str) -> Iterator[tuple[str, dict[str, Any]]]:
+        output = self.outputs[name]
+        for one in filter(None, (output.at_rank(layer.rank) for layer in output.layers)):
+            runs = self.runs[one.rank].take(self.runs[one.rank].has(name))
+            given = float(np.sqrt(np.mean(runs.noise.get(name, 0.0) ** 2)))
+            outliers = [self.space.values(np.nan_to_num(runs.x[row])) for row in one.outliers]
+            yield self.levels[one.rank], describe(one) | {"given_noise": given, "outliers": outliers}
 
     def _points(self, x: ArrayLike) -> Array:
         points = as_points(x, sum(column.width for column in self.space.columns), "The points")
@@ -221,6 +243,14 @@ def as_points(x: ArrayLike, width: int | None, what: str, finite: bool = True) -
         row, column = np.argwhere(~np.isfinite(points))[0]
         raise KrigflowError(f"{what} hold {points[row, column]} at [{row}, {column}]. Fill it in, or remove the row.")
     return points
+
+
+def _warn(level: str, name: str, output: Output, x: Array, method: Method) -> None:
+    place = f'Level "{level}", output "{name}"'
+    for row in output.outliers:
+        log.warning("%s: the run at %s contradicts its neighbours, and is set aside. Check it.", place, x[row][:8])
+    if method.output_warp == "log" and any(m.warp.kind != "log" for chain in output.chains for m in chain.members):
+        log.warning("%s: the values are not all of one sign, so no logarithm is taken.", place)
 
 
 def _shaped(values: Array, columns: list[Column]) -> Array:

@@ -83,7 +83,13 @@ class Output:
         for chain, share in zip(self.chains, self.shares, strict=True):
             for member in chain.members:
                 weights[member.link] += share * member.weights.sum()
-        return {link: round(float(weight), 3) for link, weight in weights.most_common() if weight >= 0.005}
+        return {link: float(weight) for link, weight in weights.most_common() if weight >= 0.005}
+
+    @property
+    def outliers(self) -> list[int]:
+        """The runs that were set aside in a coordinate that matters."""
+        chains = (chain for chain, share in zip(self.chains, self.shares, strict=True) if share > 0.01)
+        return sorted({row for chain in chains for row in chain.outliers})
 
     @property
     def shares(self) -> Array:

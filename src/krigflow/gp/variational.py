@@ -39,8 +39,8 @@ class Narrowing:
         return with_u @ self.shift, with_u * np.sqrt(1 - self.scale**2)
 
 
-def narrow(likelihood: Likelihood, prior: Prior, theta: Array, rng: np.random.Generator) -> Narrowing | None:
-    """Maximise the bound, from the hyperparameters theta. None if g is known at every run, as on a nested design."""
+def narrow(likelihood: Likelihood, prior: Prior, mode: Prior, rng: np.random.Generator) -> Narrowing | None:
+    """Maximise the bound, from the hyperparameters' `mode`. None if g is known at every run, as on a nested design."""
     from scipy.optimize import minimize
 
     points, covariance = likelihood.pairs.a, likelihood.pairs.covariance
@@ -53,19 +53,19 @@ def narrow(likelihood: Likelihood, prior: Prior, theta: Array, rng: np.random.Ge
     draws /= draws.std(axis=0)
 
     def objective(both: Array) -> tuple[float, Array]:
-        shift, scale, theta = both[:r], np.exp(both[r : 2 * r]), both[2 * r :]
+        shift, scale, theta = both[:r], np.exp(both[r : 2 * r]), mode.mean + mode.root @ both[2 * r :]
         total = Narrowing(root, shift, scale).divergence + float(prior.cost(theta))
-        gradient = np.concatenate([shift, scale**2 - 1, prior.precision @ (theta - prior.mean)])
+        gradient = np.concatenate([shift, scale**2 - 1, prior.precision @ (theta - prior.mean) @ mode.root])
         for draw in draws:
             known = points._replace(mean=points.mean + root @ (shift + scale * draw), variance=0 * points.mean)
             cost, derivatives = replace(likelihood, pairs=Pairs(known, known, 0 * covariance)).expand(theta)
             found = derivatives(pulled=True)
             pull = found.pulls[:, -1] @ root
             total += cost / len(draws)
-            gradient += np.concatenate([pull, pull * scale * draw, found.gradient]) / len(draws)
+            gradient += np.concatenate([pull, pull * scale * draw, found.gradient @ mode.root]) / len(draws)
         return total, gradient
 
-    bounds = [(None, None)] * r + [(-8, 0)] * r + [(value - 6, value + 6) for value in theta]
-    start = np.concatenate([np.zeros(r), np.full(r, -1), theta])
+    bounds = [(None, None)] * r + [(-8, 0)] * r + [(-6, 6)] * len(mode.mean)
+    start = np.concatenate([np.zeros(r), np.full(r, -1), 0 * mode.mean])
     best = minimize(objective, start, (), "L-BFGS-B", True, bounds=bounds, options={"maxfun": STEPS}).x
     return Narrowing(root / values[-r:], best[:r], np.exp(best[r : 2 * r]))

@@ -2,6 +2,8 @@
 
 import logging
 
+import numpy as np
+
 from krigflow.errors import KrigflowError
 from krigflow.rounds.campaign import Campaign
 from krigflow.rounds.design import MOST_FAILURES
@@ -34,6 +36,7 @@ def check_simulators(campaign: Campaign) -> list[tuple[str, str]]:
                 'Level "%s" keeps its runs, as asked, though %s changed.', level.name, differences(earlier, now)
             )
             consents.append((name, digest(now)))
+        _check_sizes(campaign, level)
         if hopeless(campaign, level.name):
             raise never_worked(campaign, campaign.select(level.name, status="failed"))
     return consents
@@ -52,6 +55,18 @@ def never_worked(campaign: Campaign, failed: list[Run]) -> KrigflowError:
         f" {explain_failure(last.outcome, folder)}\nMend the simulator and run again; or, if the cause lay elsewhere,"
         " use `krigflow retry`."
     )
+
+
+def _check_sizes(campaign: Campaign, level: Fidelity) -> None:
+    now = campaign.fingerprints[level.name]
+    runs = [run for run in campaign.select(level.name, status="finished") if run.outcome.fingerprint == now]
+    for column in campaign.layouts[level.name].outputs:
+        sizes = {np.size(run.outcome.outputs[column.name]) for run in runs if column.name in run.outcome.outputs}
+        if sizes and column.width not in sizes and column.name not in level.lacks:
+            raise KrigflowError(
+                f'The simulator of level "{level.name}" gives {min(sizes)} values of "{column.name}", where the study'
+                f" declares {column.width}. Mend its `size` or the level's `coordinates`. No run is lost."
+            )
 
 
 def _check_renamed(campaign: Campaign, level: Fidelity) -> None:

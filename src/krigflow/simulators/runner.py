@@ -72,7 +72,7 @@ class Runner:
         return Outcome("finished" if outputs else "failed", outputs, self.fingerprint, seconds, message)
 
     def _read(self, path: Path) -> tuple[dict[str, Any], str]:
-        """The outputs that are usable, and what is wrong with the others."""
+        """The outputs that are usable, and what is wrong with the others. One of the wrong size is kept too."""
         columns = [column for column in self.layout.outputs if column.name not in self.level.lacks]
         try:
             results = json.loads(path.read_bytes())
@@ -87,9 +87,10 @@ class Runner:
             if noise.name in results and faults.get(name) == "":
                 faults[name] = _fault(results, noise)
         outputs = {name: np.array(results[name], float).squeeze().tolist() for name in faults if not faults[name]}
+        resized = {c.name: results[c.name] for c in columns if faults[c.name].startswith(f'"{c.name}" has shape')}
         declared = self.study.inputs.keys() | self.study.outputs.keys()
         extras = {name: value for name, value in results.items() if name not in declared}
-        return outputs and outputs | extras, "; ".join(filter(None, faults.values()))
+        return outputs and outputs | resized | extras, "; ".join(filter(None, faults.values()))
 
 
 def _fault(results: dict[str, Any], column: Column) -> str:

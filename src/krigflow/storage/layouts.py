@@ -35,7 +35,7 @@ class Layout:
     @cached_property
     def noises(self) -> dict[str, Column]:
         """The column of each output that has the standard deviation of its runs."""
-        return {c.name: Column(name, c.size) for c in self.outputs if (name := self.study.outputs[c.name].noise)}
+        return {c.name: Column(name, c.size) for c in self.outputs if (name := self.study.outputs[c.name].noise_column)}
 
     @property
     def columns(self) -> list[Column]:

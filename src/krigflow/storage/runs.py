@@ -67,8 +67,12 @@ class Runs:
             return values.get(column.name, np.full((len(ids), column.width), np.nan))
 
         x = np.hstack([filled(column) for column in study.input_columns])
-        given = {name: Column(spec.noise, spec.size or 0) for name, spec in study.outputs.items() if spec.noise}
-        noise = {name: np.abs(np.nan_to_num(filled(column), posinf=0)) for name, column in given.items()}
+        noise = {}
+        for name, spec in ((name, spec) for name, spec in study.outputs.items() if spec.noise):
+            given = filled(Column(spec.noise_column or "", spec.size or 0))
+            noise[name] = np.abs(
+                np.nan_to_num(given, nan=0.0 if spec.noise_column else float(spec.noise or 0), posinf=0)
+            )
         return cls(x, {column.name: filled(column) for column in study.output_columns}, np.array(ids, str), noise)
 
 

@@ -52,7 +52,7 @@ class Study(Section):
     @property
     def noises(self) -> list[str]:
         """The columns that hold standard deviations."""
-        return [spec.noise for spec in self.outputs.values() if spec.noise]
+        return [spec.noise_column for spec in self.outputs.values() if spec.noise_column]
 
     @property
     def vectors(self) -> list[str]:

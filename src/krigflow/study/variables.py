@@ -116,10 +116,18 @@ class Output(Section):
 
     size: Size | None = None
     coordinates: Value | None = Field(None, description="Where a field's values lie: a list, or a table of points.")
-    noise: Name | None = Field(None, description="The column or result that has each run's standard deviation.")
+    noise: Annotated[float, Field(ge=0)] | Name | None = Field(
+        None, union_mode="left_to_right", description="A standard deviation, or the column or result with each run's."
+    )
+
+    @property
+    def noise_column(self) -> str | None:
+        return self.noise if isinstance(self.noise, str) else None
 
     @model_validator(mode="after")
-    def _only_fields_have_coordinates(self) -> Self:
+    def _is_consistent(self) -> Self:
         if self.coordinates and not self.size:
             raise Mistake("only a field has coordinates. Give its `size`, the number of them.", "coordinates")
+        if self.noise_column and self.noise_column.startswith("-"):
+            raise Mistake("a standard deviation is not negative. Change it.", "noise")
         return self

@@ -120,7 +120,9 @@ class Plan:
     def fit(self, level: str) -> dict[str, Any]:
         fidelity = self.levels[level]
         rank = self.study.fidelities.index(fidelity)
-        inputs = {"settings": self.write(f"fit/{level}", self.settings.fit() | {"rank": rank})}
+        inputs = {
+            "settings": self.write(f"fit/{level}", self.settings.fit() | {"rank": rank, "top": self.study.top.name})
+        }
         if rank:
             inputs["lower"] = self.results.level(self.study.fidelities[rank - 1].name)
         latents = [] if rank else self.target("reduce")

@@ -1,0 +1,51 @@
+"""Setting aside a cheap run that its neighbours flatly contradict, as one whose solver diverged is.
+
+A process would put a spike there, and the levels above, with no run nearby, would inherit it.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from krigflow.fidelity.level import Level
+from krigflow.gp.profiles import squared_distances
+from krigflow.records import Array
+
+FEWEST = 15  # runs that can outvote one
+MOST, NEIGHBOURS = 3, 12
+SUSPECT, PROVEN = 2.5, 12.0  # standard deviations from what the other runs predict: with it in the fit, and without
+LARGE = 0.5  # of the other runs' spread: how far outside its neighbours' range a run must lie
+
+
+def without_outliers(bare: Level, fit: Callable[[Sequence[Level]], list[Level]], most: int = MOST) -> Level:
+    """Fit a level. An outlier keeps its place, with the others' prediction for its value and no weight."""
+    (level,) = fit([bare])
+    if len(bare.y) < FEWEST or not most or not (isolated := _isolated(bare)).any():
+        return level
+    mean, variance = level.leave_one_out()
+    scores = isolated * np.abs(bare.y - mean) / np.sqrt(variance + 1e-300)
+    suspects = np.argsort(-scores)[: min(most, np.sum(scores > SUSPECT))]
+    while len(suspects):
+        kept = np.delete(np.arange(len(bare.y)), suspects)
+        others = without_outliers(bare.only(kept), fit, most - len(suspects))  # a large one can hide a smaller
+        found = others.predict(bare.x[suspects])
+        deviations = np.sqrt(found.variance + found.noise + bare.noise[suspects])
+        proven = np.abs(bare.y[suspects] - found.mean) > PROVEN * deviations
+        if proven.all():
+            y, noise = np.empty((2, len(bare.y)))
+            y[kept], noise[kept] = others.y, others.noise
+            y[suspects], noise[suspects] = found.mean, 1e6 * others.y.var()
+            return replace(
+                others, x=bare.x, y=y, noise=noise, outliers=(*suspects.tolist(), *kept[list(others.outliers)].tolist())
+            )
+        suspects = suspects[proven]
+    return level
+
+
+def _isolated(bare: Level) -> Array:
+    """Which runs lie far outside the range of their neighbours, less one. A run beside a jump does not."""
+    x = bare.x[:, bare.used]
+    nearest = np.argpartition(squared_distances(x, x) + np.diag(np.full(len(x), np.inf)), NEIGHBOURS)[:, :NEIGHBOURS]
+    around = np.sort(bare.y[nearest], axis=1)
+    return np.maximum(around[:, 1] - bare.y, bare.y - around[:, -2]) > LARGE * np.sort(bare.y)[MOST:-MOST].std()
