@@ -29,7 +29,7 @@ def averaged(
 ) -> list[Level]:
     """Each list of leaders has an equal share of the weight, which its candidates divide by their evidence."""
     runs, parts, mixings = len(bares[0].y), [], []
-    kept = KEPT_BY_CHAINS if how == "mcmc" else int(np.clip(effort * 400 / runs, 2, MOST_KEPT))
+    kept = KEPT_BY_CHAINS if how == "mcmc" else max(round(effort * min(400 / runs, MOST_KEPT)), 2)
     kept = 1 if how == "likelihood" else -(-kept // len(leaders))
     for candidates in leaders:
         counts = _apportioned(softmax([TEMPER * candidate.evidence for candidate in candidates]), kept)
