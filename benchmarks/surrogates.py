@@ -20,6 +20,7 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = os.environ[
 import numpy as np
 from peers import METHODS
 from problems import DATA, FURTHER, REAL, REFERENCE, draw
+from scipy.stats import gmean
 
 # Seeds given to a peer where a fit takes minutes. With none, it does not finish in reasonable time.
 SLOW = {
@@ -77,7 +78,7 @@ def summarise(trials):
     methods = [method for method in METHODS if any(method in row for row in found.values())]
     print(f"| Problem | {' | '.join(methods)} | Error over the best | Time over the fastest |")
     print("|---" * (len(methods) + 3) + "|")
-    ratios = defaultdict(list)
+    ratios = defaultdict(dict)
     for problem, row in found.items():
         keys = {"error": ".2g", "coverage": ".2f", "density": ".2g", "seconds": ".2g"}
         cells = [" / ".join(f"{typical(row[m], key):{keys[key]}}" for key in keys) if m in row else "" for m in methods]
@@ -89,11 +90,12 @@ def summarise(trials):
             )
             cells += [f"{max(errors.values()):.2f}", f"{max(times.values()):.3f}"]
             for name, ratio in (errors | {"the best on each problem": max(errors.values())}).items():
-                ratios[name].append(ratio)
+                ratios[name][problem] = ratio
         print(f"| {problem} | {' | '.join(cells)} |")
     print()
     for name, values in ratios.items():
-        print(f"Error over {name}, geometric mean of {len(values)}: {np.exp(np.log(values).mean()):.2f}")
+        others = [ratio for problem, ratio in values.items() if problem != "sine-squared"]
+        print(f"Error over {name}: {gmean(list(values.values())):.2f}; without sine-squared, {gmean(others):.2f}")
     for method in methods:
         rows = [row[method] for row in found.values() if method in row]
         coverage, density = ([typical(runs, key) for runs in rows] for key in ("coverage", "density"))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from krigflow.errors import KrigflowError
-from krigflow.storage.tables import as_csv, cells_of, read_inputs, read_table, read_value
+from krigflow.storage.tables import as_csv, cells_of, read_coordinates, read_inputs, read_table, read_value
 from krigflow.study.space import Column
 from krigflow.study.values import Reading
 
@@ -253,3 +253,9 @@ def test_any_text_is_read_or_refused_for_a_known_cause(write, pieces):
             assert read().shape[1] == 3
         except KrigflowError as error:
             assert str(error).startswith(str(path)) and "cannot be read" not in str(error)
+
+
+@pytest.mark.parametrize("text", ["0 1\n2.5 3\n", "y,x\n1,0\n3,2.5\n", ",X,Y,note\n0,0,1,wall\n1,2.5,3,\n"])
+def test_a_mesh_reads_the_same_however_it_is_saved(tmp_path, text):
+    (tmp_path / "mesh.csv").write_text(text)
+    assert read_coordinates(Reading(file=tmp_path / "mesh.csv")).tolist() == [[0, 1], [2.5, 3]]

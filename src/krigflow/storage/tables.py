@@ -99,10 +99,17 @@ def read_value(reading: Reading, column: Column, place: str) -> Array:
 
 def read_coordinates(reading: Reading) -> Array:
     """Points (k, d): numbers in the study, or a file with a row a point or with one row of numbers."""
-    points = _matrix(_sheet(reading.file, [], [])) if reading.file else np.array([reading.numbers])
-    if not points.size or not np.isfinite(points).all() or (len(points) > 1 and points.shape[1] > 3):
-        mend = "Give a row for each value of the field, with one to three finite numbers."
-        raise KrigflowError(f"{reading.file or reading.numbers}: these are not coordinates. {mend}")
+    points = np.array([reading.numbers])
+    if reading.file:
+        sheet = _sheet(reading.file, [], [])
+        points = _matrix(sheet, _axes(sheet) if sheet.headers else None)
+        for row in np.flatnonzero(~np.isfinite(points).all(axis=-1))[:1]:
+            raise KrigflowError(
+                f"{sheet.path}, row {sheet.rows[row]}: a coordinate is empty or not finite. Fill it in."
+            )
+    if not points.size or (len(points) > 1 and points.shape[1] > 3):
+        mend = "Give a row for each value of the field, with one to three numbers."
+        raise KrigflowError(f"{reading.file or 'coordinates'}: holds no points of a mesh. {mend}")
     return points.T if len(points) == 1 else points
 
 
@@ -144,9 +151,16 @@ def _sheet(path: Path, columns: Sequence[Column], headers: list[str]) -> Sheet:
     return read_sheet(path, set(map(normal, headers)), is_value)
 
 
-def _matrix(sheet: Sheet) -> Array:
-    cells = Cells(sheet, list(range(len(sheet.columns))))
+def _matrix(sheet: Sheet, positions: list[int] | None = None) -> Array:
+    cells = Cells(sheet, list(range(len(sheet.columns))) if positions is None else positions)
     return np.array([cells.numbers(position) for position in cells.numeric]).T
+
+
+def _axes(sheet: Sheet) -> list[int]:
+    """The columns that have a name and some number, in the order of their names, so that two meshes agree."""
+    names = [normal(header) for header in sheet.headers or []]
+    numeric = [any(str(cell).strip() and is_number(str(cell)) for cell in cells) for cells in sheet.columns]
+    return sorted((i for i, name in enumerate(names) if numeric[i] and name not in ("", "id")), key=names.__getitem__)
 
 
 def _headers(path: Path, column: Column, renames: Renames) -> list[str]:
