@@ -169,3 +169,12 @@ def test_a_diverged_cheap_run_is_set_aside_and_named(seed, faults, caplog):
 def test_runs_beside_a_jump_are_kept(seed):
     a, b = design(45, seed, 1), design(5, seed, 1)
     assert not kf.fit([(x, np.sign(x[:, 0] - 0.47)) for x in (a, b)]).describe()["y"]["0"]["outliers"]
+
+
+def test_a_run_is_set_aside_in_a_level_that_is_trained_variationally():
+    a, b, c = (design(count, 0, 1) for count in (9, 24, 6))
+    squared = [np.sin(4 * np.pi * x[:, 0]) ** 2 for x in (b, c, POINTS)]
+    squared[0][0] += 30
+    model = kf.fit([(a, np.sin(4 * np.pi * a[:, 0])), (b, squared[0]), (c, 2 * squared[1])], link="nonlinear")
+    assert len(model.describe()["y"]["1"]["outliers"]) == 1
+    assert model.predict(POINTS[:, :1], level=1).mean == pytest.approx(squared[2], abs=0.01)

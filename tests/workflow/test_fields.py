@@ -12,7 +12,9 @@ from ruamel.yaml import YAML
 import krigflow as kf
 from krigflow.errors import KrigflowError
 from krigflow.rounds.campaign import Campaign
+from krigflow.storage.readings import read_observation
 from krigflow.study.files import load_study
+from krigflow.uncertainty.observation import Observation
 from krigflow.workflow.checks import check
 
 BURGERS = Path(__file__).parents[2] / "examples" / "burgers"
@@ -28,19 +30,18 @@ def burgers(bench):
 def test_burgers_is_fitted_explored_and_calibrated_from_a_few_probes(burgers):
     solve, probes = run_path(str(BURGERS / "burgers.py"))["solve"], np.arange(3, 200, 40)
     observed = {"observed": {"u": solve(2.4, -0.8, 200)[probes].tolist()}, "noise": {"u": 0.01}}
-    burgers.study["infer"] = observed | {"coordinates": {"u": (2 * np.pi * probes / 200).tolist()}, "draws": 500}
+    burgers.study["infer"] = observed | {"coordinates": {"u": (2 * np.pi * probes / 200).tolist()}}
     burgers.study["optimize"] = {"explore": "u", "budget": 19.2, "batch": 4}
-    burgers.run()
-    summary = burgers.summary()
-    assert 18.2 < summary["optimize"]["spent"] <= 19.2
-    for name, truth in {"amplitude": 2.4, "ripple": -0.8}.items():
-        found = summary["infer"]["inputs"][name]
-        assert found["lower"] < truth < found["upper"] < found["lower"] + 0.5
+    burgers.run("optimize", "surrogate")
+    assert 18.2 < float(burgers.rows("history.csv")[-1]["spent"]) <= 19.2
     model = kf.load(burgers.results / "surrogate.h5")
+    observation = Observation(model, *read_observation(load_study(burgers.save())))
+    grid = np.random.default_rng(0).random((4000, 2))
+    likeliest = model.space.at(grid[[observation.log_likelihood(grid).argmax()]])[0]
+    assert likeliest == pytest.approx([2.4, -0.8], abs=0.1)
     points = np.random.default_rng(0).uniform([1, -1.5], [3, 1.5], (20, 2))
     truth, alone = np.array([solve(*x, 60) for x in points]), kf.fit([(model.runs[-1].x, model.runs[-1].y["u"])])
     assert (model.predict(points).mean - truth).std() < (alone.predict(points).mean - truth).std() / 5
-    assert "times as large without it" in (burgers.results / "report.html").read_text()
 
 
 @pytest.mark.parametrize(
@@ -85,7 +86,9 @@ def test_errors_come_from_tables_and_simulators_and_a_cheap_level_may_lack_an_ou
     assert model.predict(x, output="y").mean == pytest.approx(bench.truth(*x.T), abs=0.02)
     assert json.dumps(bench.summary()["ingest"]["levels"]["low"]).startswith('{"finished": 39, "failed": 1')
     assert bench.summary()["surrogate"]["z"]["relevance"]["b"] < 0.05
-    assert "The Markov chains of high" in (bench.results / "report.html").read_text()
+    report = (bench.results / "report.html").read_text()
+    assert "The Markov chains of high" in report
+    assert "times as large without it" in report
     (bench.folder / "low.csv").write_text("a,b,y,sigma\n0,0,1,0.1\n1,1,2,\n")
     assert 'row 3, column "sigma"' in bench.call("check", fails=True)
 

@@ -71,10 +71,8 @@ def _fitted(data: Data, lower: Output | None, layer: Layer, field: bool, method:
         return (_depth(bares[index]), major[index]) if method.coupling == "separable" else (index,)
 
     for _, (first, *others) in groupby(sorted(range(len(bares)), key=kin), kin):
-        rng, effort = (
-            np.random.default_rng([seed, data.rank, first]),
-            1.0 if not field else 0.4 if major[first] else 0.15,
-        )
+        effort = 1.0 if not field else 0.4 if major[first] else 0.15
+        rng = np.random.default_rng([seed, data.rank, first])
         fit = partial(fit_levels, method=method, rng=rng, effort=effort)
         if data.cheap and not others and method.noise != "none":
             chains[first] = without_outliers(bares[first], fit)

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from krigflow.fidelity.level import Level
+from krigflow.fidelity.member import Member
 from krigflow.gp.profiles import squared_distances
 from krigflow.records import Array
 
@@ -36,11 +37,20 @@ def without_outliers(bare: Level, fit: Callable[[Sequence[Level]], list[Level]],
             y, noise = np.empty((2, len(bare.y)))
             y[kept], noise[kept] = others.y, others.noise
             y[suspects], noise[suspects] = found.mean, 1e6 * others.y.var()
-            return replace(
-                others, x=bare.x, y=y, noise=noise, outliers=(*suspects.tolist(), *kept[list(others.outliers)].tolist())
-            )
+            members = tuple(_among(member, kept, len(y)) for member in others.members)
+            outliers = (*suspects.tolist(), *kept[list(others.outliers)].tolist())
+            return replace(others, x=bare.x, y=y, noise=noise, members=members, outliers=outliers)
         suspects = suspects[proven]
     return level
+
+
+def _among(member: Member, kept: Array, runs: int) -> Member:
+    """A member that was fitted to the kept runs, for use with all of them."""
+    if not (narrowing := member.view.narrowing):
+        return member
+    whitening = np.zeros((runs, len(narrowing.shift)))
+    whitening[kept] = narrowing.whitening
+    return replace(member, view=replace(member.view, narrowing=replace(narrowing, whitening=whitening)))
 
 
 def _isolated(bare: Level) -> Array:
