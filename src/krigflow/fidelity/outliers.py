@@ -16,17 +16,19 @@ from krigflow.records import Array
 FEWEST = 15  # runs that can outvote one
 MOST, NEIGHBOURS = 3, 12
 SUSPECT, PROVEN = 2.5, 12.0  # standard deviations from what the other runs predict: with it in the fit, and without
-LARGE = 0.5  # of the other runs' spread: how far outside its neighbours' range a run must lie
+LARGE, HUGE = 0.5, 8.0  # gaps: the least that is looked into, and one that is however unsure the fit
 
 
 def without_outliers(bare: Level, fit: Callable[[Sequence[Level]], list[Level]], most: int = MOST) -> Level:
     """Fit a level. An outlier keeps its place, with the others' prediction for its value and no weight."""
     (level,) = fit([bare])
-    if len(bare.y) < FEWEST or not most or not (isolated := _isolated(bare)).any():
+    if len(bare.y) < FEWEST or not most or (gaps := _gaps(bare)).max() < LARGE:
         return level
     mean, variance = level.leave_one_out()
-    scores = isolated * np.abs(bare.y - mean) / np.sqrt(variance + 1e-300)
-    suspects = np.argsort(-scores)[: min(most, np.sum(scores > SUSPECT))]
+    misses = np.abs(bare.y - mean)
+    huge = (gaps > HUGE) & (misses > np.abs(bare.y - np.median(bare.y)) / 2)  # a logarithm can make one look mild
+    gaps *= huge | (misses > SUSPECT * np.sqrt(variance))
+    suspects = np.argsort(-gaps)[: min(most, np.sum(gaps >= LARGE))]
     while len(suspects):
         kept = np.delete(np.arange(len(bare.y)), suspects)
         others = without_outliers(bare.only(kept), fit, most - len(suspects))  # a large one can hide a smaller
@@ -53,9 +55,10 @@ def _among(member: Member, kept: Array, runs: int) -> Member:
     return replace(member, view=replace(member.view, narrowing=replace(narrowing, whitening=whitening)))
 
 
-def _isolated(bare: Level) -> Array:
-    """Which runs lie far outside the range of their neighbours, less one. A run beside a jump does not."""
+def _gaps(bare: Level) -> Array:
+    """How far each run lies outside its neighbours' range, less one of them, in spreads. Beside a jump, not at all."""
     x = bare.x[:, bare.used]
     nearest = np.argpartition(squared_distances(x, x) + np.diag(np.full(len(x), np.inf)), NEIGHBOURS)[:, :NEIGHBOURS]
     around = np.sort(bare.y[nearest], axis=1)
-    return np.maximum(around[:, 1] - bare.y, bare.y - around[:, -2]) > LARGE * np.sort(bare.y)[MOST:-MOST].std()
+    spread = np.sort(bare.y)[MOST:-MOST].std() or bare.y.std() or 1.0
+    return np.maximum(around[:, 1] - bare.y, bare.y - around[:, -2]) / spread
