@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import eigh
 
-from krigflow.gp.profiles import squared_distances
+from krigflow.gp.profiles import neighbours
 from krigflow.latent.space import LatentSpace
 from krigflow.records import Array, record
 
@@ -42,7 +42,7 @@ class Basis:
         """
         scale = np.where(np.ptp(y, axis=0) > 0, y.std(axis=0), 1)
         z, x = (y - y.mean(axis=0)) / scale, np.nan_to_num(x)
-        changes = z - z[np.argmin(squared_distances(x, x) + np.diag(np.full(len(x), np.inf)), axis=1)]
+        changes = z - z[neighbours(x, 1)[:, 0]]
         rotation = eigh(changes.T @ changes, z.T @ z + 1e-9 * np.eye(len(scale)))[1]
         return cls(None, y.mean(axis=0), np.linalg.inv(rotation) * scale, rotation.T / scale, np.zeros(len(scale)))
 

@@ -18,11 +18,8 @@ from krigflow.gp.variational import Narrowing, narrow
 from krigflow.records import Array
 
 SCOUTED = 300  # over the number of runs: how many draws from the prior are tried as starts
-NOISY_START, QUIET_START, QUIETEST = (
-    -9.0,
-    -14.0,
-    -20.0,
-)  # Newton's steps shrink a log variance quickly and grow it slowly
+# Newton's steps shrink a log variance quickly and grow it slowly.
+NOISY_START, QUIET_START, QUIETEST = -9.0, -14.0, -20.0
 
 
 class Choice(NamedTuple):

@@ -10,7 +10,7 @@ import numpy as np
 
 from krigflow.fidelity.level import Level
 from krigflow.fidelity.member import Member
-from krigflow.gp.profiles import squared_distances
+from krigflow.gp.profiles import neighbours
 from krigflow.records import Array
 
 FEWEST = 15  # runs that can outvote one
@@ -57,8 +57,6 @@ def _among(member: Member, kept: Array, runs: int) -> Member:
 
 def _gaps(bare: Level) -> Array:
     """How far each run lies outside its neighbours' range, less one of them, in spreads. Beside a jump, not at all."""
-    x = bare.x[:, bare.used]
-    nearest = np.argpartition(squared_distances(x, x) + np.diag(np.full(len(x), np.inf)), NEIGHBOURS)[:, :NEIGHBOURS]
-    around = np.sort(bare.y[nearest], axis=1)
+    around = np.sort(bare.y[neighbours(bare.x[:, bare.used], NEIGHBOURS)], axis=1)
     spread = np.sort(bare.y)[MOST:-MOST].std() or bare.y.std() or 1.0
     return np.maximum(around[:, 1] - bare.y, bare.y - around[:, -2]) / spread

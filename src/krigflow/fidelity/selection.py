@@ -115,5 +115,7 @@ def _hidden(trial: Trial, method: Method) -> list[tuple[Hidden, ...]]:
         choice = _plainest(method)._replace(link=link, warped=False, hidden=(*layers, Hidden.blank(bare.used)))
         start = alone.attempt(choice)
         assert isinstance(start.likelihood, Likelihood)
-        grown.append((*layers, learn_hidden(method.method, bare.x, start.likelihood, start.prior, trial.rng)))
+        grown.append(
+            (*layers, learn_hidden(method.method, bare.x, bare.used, start.likelihood, start.prior, trial.rng))
+        )
     return grown

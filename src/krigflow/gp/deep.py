@@ -55,11 +55,12 @@ class _Family(NamedTuple):
     layer: Callable[[Array], Hidden]
 
 
-def learn_hidden(method: str, x: Array, likelihood: Likelihood, prior: Prior, rng: np.random.Generator) -> Hidden:
+def learn_hidden(
+    method: str, x: Array, used: Array, likelihood: Likelihood, prior: Prior, rng: np.random.Generator
+) -> Hidden:
     """The layer that best serves as the last input of the likelihood's kernel, at runs x."""
     from scipy.optimize import minimize
 
-    used = np.any(~np.isnan(x), axis=0)
     family = (_networks if method == "deep" else _processes)(x[:, used], used, rng)
     points, count = likelihood.pairs.a, len(family.start)
 
@@ -70,15 +71,13 @@ def learn_hidden(method: str, x: Array, likelihood: Likelihood, prior: Prior, rn
         pairs = Pairs(moved, moved, likelihood.pairs.covariance)
         cost, derivatives = replace(likelihood, pairs=pairs, noise=likelihood.noise + blur).expand(theta)
         found, offset = derivatives(), weights - family.start
-        gradients = pull_back(found.pulls[:, -1]) + offset, found.gradient + prior.precision @ (theta - prior.mean)
+        gradients = pull_back(found.pulls[:, -1]) + offset, found.gradient + prior.gradient(theta)
         return cost + float(prior.cost(theta)) + offset @ offset / 2, np.concatenate(gradients)
 
     reach = 4 * np.sqrt(prior.covariance.diagonal())
     bounds = [(None, None)] * count + list(zip(prior.mean - reach, prior.mean + reach, strict=True))
     both = np.concatenate([family.start, prior.mean])
-    both[count:][likelihood.kernel.slots[0].lengths][:-1] += (
-        1  # the other inputs start smooth, so that the layer has work
-    )
+    both[count:][likelihood.kernel.slots[0].lengths][:-1] += 1  # the other inputs start smooth: the layer has work
     for blur in BLURS:
         both = minimize(objective, both, (blur,), "L-BFGS-B", True, bounds=bounds, options={"maxfun": STEPS}).x
     return family.layer(both[:count])

@@ -40,6 +40,10 @@ class Prior:
         offset = theta - self.mean
         return ((offset @ self.precision) * offset).sum(axis=-1) / 2 + self.log_volume
 
+    def gradient(self, theta: Array) -> Array:
+        """Of the cost, at one vector."""
+        return self.precision @ (theta - self.mean)
+
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         """Draws in mirrored pairs."""
         steps = rng.standard_normal(((count + 1) // 2, len(self.mean))) @ self.root.T
@@ -61,7 +65,7 @@ def find_mode(likelihood: Likelihood | Pooled, prior: Prior, start: Array) -> Mo
     identity = np.eye(len(theta))
     for _ in range(int(np.clip(PATIENCE / likelihood.runs, 6, 40))):
         gradient, curvature, _ = derivatives()
-        gradient += prior.precision @ (theta - prior.mean)
+        gradient += prior.gradient(theta)
         curvature += prior.precision
         for _ in range(6):
             step = -lapack.dgesv(curvature + damping * identity, gradient)[2]

@@ -49,7 +49,7 @@ def run_chains(
         if prior.cost(theta) > prior.cost(centre) + 100 + len(u):
             return np.inf, np.zeros_like(u)
         cost, derivatives = likelihood.expand(theta)
-        gradient = derivatives().gradient + prior.precision @ (theta - prior.mean)
+        gradient = derivatives().gradient + prior.gradient(theta)
         return cost + float(prior.cost(theta)), gradient @ root
 
     chains = np.empty((CHAINS, WARM_UP + LENGTH, len(centre)))

@@ -65,3 +65,8 @@ def squared_distances(a: Array, b: Array) -> Array:
     left[..., :-2], left[..., -2], left[..., -1] = a, np.vecdot(a, a), 1
     right[..., :-2], right[..., -2], right[..., -1] = -2 * b, 1, left[..., -2] if b is a else np.vecdot(b, b)
     return left @ right.swapaxes(-1, -2)
+
+
+def neighbours(x: Array, count: int) -> Array:
+    """The indices (n, count) of the points nearest to each of x (n, d), itself aside, in no order."""
+    return np.argpartition(squared_distances(x, x) + np.diag(np.full(len(x), np.inf)), count)[:, :count]

@@ -55,7 +55,7 @@ def narrow(likelihood: Likelihood, prior: Prior, mode: Prior, rng: np.random.Gen
     def objective(both: Array) -> tuple[float, Array]:
         shift, scale, theta = both[:r], np.exp(both[r : 2 * r]), mode.mean + mode.root @ both[2 * r :]
         total = Narrowing(root, shift, scale).divergence + float(prior.cost(theta))
-        gradient = np.concatenate([shift, scale**2 - 1, prior.precision @ (theta - prior.mean) @ mode.root])
+        gradient = np.concatenate([shift, scale**2 - 1, prior.gradient(theta) @ mode.root])
         for draw in draws:
             known = points._replace(mean=points.mean + root @ (shift + scale * draw), variance=0 * points.mean)
             cost, derivatives = replace(likelihood, pairs=Pairs(known, known, 0 * covariance)).expand(theta)

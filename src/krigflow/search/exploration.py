@@ -25,22 +25,24 @@ def exploring(state: State, budget: Budget, tolerance: float, rng: np.random.Gen
     if shares.sum() <= tolerance**2 * belief.mean.var(axis=0).sum():
         return None
     x, options = space.at(space_filling(space, CANDIDATES, rng)), []
-    features = space.features(x)
+    features, leading = space.features(x), np.argsort(-shares)[:LEADING]
     for rank, cost in (state.cheap_costs(budget) | {budget.top: 1.0}).items():
-        leading = np.argsort(-shares)[:LEADING]
-        drop = sum(leverage[index] * _drop(output.chains[index], rank, references, features) for index in leading)
+        drop = sum(
+            leverage[index] * _drop(output.chains[index], rank, references, belief.variances[:, index], features)
+            for index in leading
+        )
         scores = np.log(drop / cost + 1e-300) + sum(state.prospects(rank, features))
         options.append((scores.max(), rank, scores.argmax()))
     score, rank, index = max(options)
     return Proposal(rank, x[index]) if np.isfinite(score) else None
 
 
-def _drop(top: Level, rank: int, references: Array, features: Array) -> Array:
-    """The mean fall in the top level's variance, for a run at each of some points (m,)."""
+def _drop(top: Level, rank: int, references: Array, variances: Array, features: Array) -> Array:
+    """The mean fall in the top level's variances at the references, for a run at each of some points (m,)."""
     level = top.at_rank(rank)
     if not level or level.rank != rank:
         return np.zeros(len(features))
     moments = level.predict(features)
     total = moments.variance + moments.noise + np.median(level.noise) + 1e-12 * level.y.var() + 1e-300
     falls = between(top, rank, features)(references) ** 2 / total
-    return np.minimum(falls, top.predict(references).variance[:, None]).mean(axis=0)
+    return np.minimum(falls, variances[:, None]).mean(axis=0)
