@@ -35,8 +35,8 @@ class Standing:
 
     @property
     def slots(self) -> int:
-        """How many runs the next round may propose. Proposals that wait to be run by hand each hold one."""
-        return max(self.search.batch - len(self.campaign.waiting), 0)
+        """How many runs the next round may propose. Runs under way, or waiting to be made by hand, each hold one."""
+        return max(self.search.batch - len(self.campaign.waiting) - len(self.campaign.due(STAGE)), 0)
 
     @property
     def reason(self) -> str:

@@ -5,8 +5,8 @@ from typing import Annotated, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from krigflow.study.resources import RunResources
 from krigflow.study.values import (
-    Count,
     Data,
     Files,
     FolderName,
@@ -20,20 +20,6 @@ from krigflow.study.values import (
 )
 
 MOST_RUNS = 8_000  # a level; the exact fit's memory grows as their square
-
-
-class Resources(Section):
-    """What each job of a level or stage asks for. `runtime` is in minutes."""
-
-    threads: Count = 1
-    gpu: Annotated[int, Field(ge=0)] = 0
-    mem_mb: Count | None = None
-    runtime: Count | None = None
-
-    @property
-    def requests(self) -> dict[str, int]:
-        """Snakemake's resources. What is not set is left to the profile."""
-        return {name: value for name, value in self if value and name != "threads"}
 
 
 class Simulator(Section):
@@ -90,7 +76,7 @@ class Fidelity(Section):
     simulator: Simulator | None = None
     runs: Annotated[int, Field(ge=0, le=1_000_000)] | None = Field(None, description="Size of the initial design.")
     was: Name | None = Field(None, description="The name under which this level's earlier runs were stored.")
-    resources: Resources = Resources()
+    resources: RunResources = RunResources()
 
     @model_validator(mode="after")
     def _has_a_source(self) -> Self:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from krigflow.study.levels import Resources
+from krigflow.study.resources import Resources
 from krigflow.study.values import Count, Data, File, Headers, Mistake, Positive, Section, Value
 
 Link = Literal["auto", "none", "linear", "varying", "nonlinear"]
@@ -66,6 +66,9 @@ class Optimize(Effort):
     maximize: str | None = None
     match: dict[str, Value] = {}
     explore: str | None = None
+    patience: Annotated[float, Field(ge=0)] | None = Field(
+        10, description="Seconds that a free place in the batch waits for the slower runs; null waits for them all."
+    )
     resources: Resources = Resources()
 
     @model_validator(mode="after")

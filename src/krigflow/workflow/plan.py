@@ -12,8 +12,9 @@ from krigflow.rounds.design import FEWEST
 from krigflow.rounds.ledger import Ledger
 from krigflow.rounds.standing import STAGE
 from krigflow.storage.files import digest, write_if_changed
-from krigflow.study.levels import Fidelity, Resources
+from krigflow.study.levels import Fidelity
 from krigflow.study.model import Study
+from krigflow.study.resources import Resources
 from krigflow.study.stages import Reduce
 from krigflow.workflow.results import Results, slug
 from krigflow.workflow.settings import Settings

@@ -12,7 +12,7 @@ from krigflow.storage.files import checksum, digest
 from krigflow.study.model import Study
 from krigflow.study.stages import Method
 
-IGNORED = {"resources"}  # what changes no result
+IGNORED = {"resources", "patience"}  # what changes no result
 
 
 class Settings:
