@@ -64,7 +64,7 @@ def botorch(levels):
     from botorch.models import SingleTaskMultiFidelityGP
     from gpytorch import ExactMarginalLogLikelihood
 
-    x, y = map(torch.tensor, _stacked(levels, np.linspace(0.5, 1, len(levels))))
+    x, y = map(torch.tensor, stacked(levels, np.linspace(0.5, 1, len(levels))))
     model = SingleTaskMultiFidelityGP(x, y, data_fidelities=[x.shape[1] - 1])
     fit_gpytorch_mll(ExactMarginalLogLikelihood(model.likelihood, model))
 
@@ -79,7 +79,7 @@ def botorch(levels):
 def _emukit(levels, build):
     """Emukit leaves scaling to the caller: every level is put on the cheapest one's scale."""
     centre, spread = levels[0][1].mean(), levels[0][1].std()
-    x, y = _stacked(levels, range(len(levels)))
+    x, y = stacked(levels, range(len(levels)))
     model = build(x, (y - centre) / spread)
     model.optimize()
 
@@ -90,7 +90,7 @@ def _emukit(levels, build):
     return predict
 
 
-def _stacked(levels, tags):
+def stacked(levels, tags):
     x = np.vstack([_tagged(x, tag) for (x, _), tag in zip(levels, tags, strict=True)])
     return x, np.concatenate([y for _, y in levels])[:, None]
 
