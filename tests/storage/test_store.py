@@ -1,3 +1,6 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from krigflow.errors import KrigflowError
@@ -32,8 +35,53 @@ def test_the_last_outcome_holds_and_none_is_erased(tmp_path):
 
 
 @pytest.mark.parametrize(("text", "message"), [("{", "damaged"), ("[]", "damaged"), ('{"format": 99}', "newer")])
-def test_an_unreadable_record_is_refused_by_name(tmp_path, text, message):
+def test_a_record_that_nothing_can_rebuild_is_refused_by_name(tmp_path, text, message):
     Store(tmp_path).add_round("design", [FIRST])
-    (tmp_path / "rounds" / "design.0.json").write_text(text)
+    for folder in (tmp_path, tmp_path / "copies"):
+        (folder / "rounds" / "design.0.json").write_text(text)
     with pytest.raises(KrigflowError, match=rf"design\.0\.json: .*{message}"):
         Store(tmp_path).runs()
+
+
+@pytest.mark.parametrize("length", [0, 40])
+def test_truncated_records_are_restored_and_kept_aside(tmp_path, length):
+    store = Store(tmp_path)
+    store.add_round("design", [FIRST, SECOND], gain=0.5)
+    store.add_outcome(FIRST, Outcome("excluded", {"y": 1}))
+    store.add_consent("a", "b")
+    before = (store.runs(), store.rounds("design"), store.consents())
+    records = {path: path.read_bytes() for path in tmp_path.glob("*/*.json")}
+    for path, content in records.items():
+        path.write_bytes(content[:length])
+    assert (store.runs(), store.rounds("design"), store.consents()) == before
+    assert records == {path: path.read_bytes() for path in records}
+    aside = [path.read_bytes() for path in tmp_path.glob("damaged/*/*")]
+    assert sorted(aside) == sorted(content[:length] for content in records.values())
+
+
+def test_a_round_that_is_lost_with_its_copy_is_rebuilt_from_events(tmp_path):
+    store = Store(tmp_path)
+    store.add_round("design", [FIRST])
+    store.add_round("optimize", [SECOND])
+    store.add_outcome(store.runs()[0], Outcome("finished", {"y": 1}))
+    before = store.runs()
+    for path in tmp_path.rglob("design.0.json"):
+        path.write_text("")
+    assert store.runs() == before == store.runs()
+    assert len(list(tmp_path.glob("damaged/rounds/design.0.*"))) == 1
+
+
+def test_a_store_of_the_first_release_opens_whole(tmp_path):
+    proposal = {"id": FIRST.id, "level": "fine", "version": "1", "inputs": FIRST.inputs}
+    outcome = {"status": "finished", "outputs": {"y": 2.0}, "fingerprint": {"a": "b"}, "seconds": 1.5, "message": ""}
+    event = {"level": "fine", "inputs": FIRST.inputs, "outcome": outcome}
+    for name, record in [("rounds/design.0.json", {"runs": [proposal]}), (f"events/{FIRST.id}.0.json", event)]:
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text(json.dumps({"format": 1} | record))
+    assert Store(tmp_path).runs() == [Run(**proposal, stage="design", outcome=Outcome(**outcome))]
+
+
+def test_writers_at_once_lose_no_record(tmp_path):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda index: Store(tmp_path).add_round("design", [], index=index), range(24)))
+    assert sorted(record["index"] for record in Store(tmp_path).rounds("design")) == list(range(24))

@@ -1,5 +1,6 @@
 """Whole-or-nothing writes, and checksums."""
 
+import errno
 import hashlib
 import json
 import os
@@ -8,19 +9,36 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from krigflow.errors import KrigflowError
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Say so plainly if the disk or the quota is full."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in NO_ROOM:
+            raise
+        mend = "Free some space and run again; no finished run is lost."
+        raise KrigflowError(f"{path}: cannot be written ({os.strerror(error.errno)}). {mend}") from None
+
 
 @contextmanager
 def atomically(path: Path, *, overwrite: bool = True) -> Iterator[Path]:
     """Yield a draft that becomes `path` once it is complete and on disk."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}.draft")
-    try:
-        yield draft
-        with draft.open("rb") as file:
-            os.fsync(file.fileno())
-        (os.replace if overwrite else os.link)(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_name(f".{uuid.uuid4().hex}.draft")
+        try:
+            yield draft
+            with draft.open("rb") as file:
+                os.fsync(file.fileno())
+            (os.replace if overwrite else os.link)(draft, path)
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 def write_if_changed(path: Path, text: str) -> None:

@@ -1,6 +1,6 @@
 """How a level, or an observation, gives its outputs: on which coordinates, and with which errors."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -40,6 +40,11 @@ class Layout:
     @property
     def columns(self) -> list[Column]:
         return [*self.outputs, *self.noises.values()]
+
+    def given(self, lacks: Collection[str]) -> list[Column]:
+        """The columns of a level that lacks some, in the order in which nameless values are taken."""
+        noises = [noise for name, noise in self.noises.items() if name not in lacks]
+        return [column for column in self.outputs + noises if column.name not in lacks]
 
     @cached_property
     def inwards(self) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -13,6 +14,7 @@ import numpy as np
 
 from krigflow.errors import KrigflowError
 
+ARRAYS = (".h5", ".hdf5", ".npy", ".npz")
 DELIMITERS = (";", "\t", ",", " ")
 PREAMBLE = 100  # lines, comments aside, among which the header is sought
 # Rows may start with a run's number, as in "#12", or with what a spreadsheet shows for a value that it lacks.
@@ -40,10 +42,16 @@ def normal(header: str) -> str:
 
 def read_sheet(path: Path, wanted: set[str], is_value: Callable[[str], bool]) -> Sheet:
     """Read text, NPY, NPZ or HDF5. The header of a text file is the line that holds the most of the wanted names."""
-    try:
-        if path.suffix.lower() in (".h5", ".hdf5", ".npy", ".npz"):
-            return _read_arrays(path, wanted)
+    with _reading(path):
+        if path.suffix.lower() in ARRAYS:
+            return _from_arrays(path, _read_arrays(path), wanted)
         return _read_text(path, wanted, is_value)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
     except KrigflowError:
         raise
     except UnicodeDecodeError:
@@ -52,7 +60,13 @@ def read_sheet(path: Path, wanted: set[str], is_value: Callable[[str], bool]) ->
         raise KrigflowError(f"{path}: cannot be read as a table ({error}). Check the path and the file.") from None
 
 
-def _read_arrays(path: Path, wanted: set[str]) -> Sheet:
+def read_arrays(path: Path, prefer: Callable[[str], bool]) -> dict[str, Any]:
+    """The arrays of NPY, NPZ or HDF5 by name. If an HDF5 file has preferred ones, the others are not loaded."""
+    with _reading(path):
+        return _read_arrays(path, prefer)
+
+
+def _read_arrays(path: Path, prefer: Callable[[str], bool] = bool) -> dict[str, Any]:
     if path.suffix.lower() in (".npy", ".npz"):
         with path.open("rb") as file:
             content = np.load(file)
@@ -63,9 +77,10 @@ def _read_arrays(path: Path, wanted: set[str]) -> Sheet:
         with h5py.File(path, "r", locking=False) as file:
             names: list[str] = []
             file.visit(names.append)
-            arrays = {name: np.asarray(file[name][()]) for name in names if isinstance(file[name], h5py.Dataset)}
+            names = [name for name in names if isinstance(file[name], h5py.Dataset)]
+            arrays = {name: np.asarray(file[name][()]) for name in list(filter(prefer, names)) or names}
     fields = {f"{name}/{field}": array[field] for name, array in arrays.items() for field in array.dtype.names or []}
-    return _from_arrays(path, arrays | fields, wanted)
+    return arrays | fields
 
 
 def _from_arrays(path: Path, arrays: Mapping[str, Any], wanted: set[str]) -> Sheet:
