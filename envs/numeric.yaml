@@ -12,3 +12,4 @@ dependencies:
       - pydantic==2.14.4
       - ruamel-yaml==0.19.1
       - scipy==1.17.1
+      - umbridge==1.2.10

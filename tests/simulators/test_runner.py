@@ -1,6 +1,7 @@
 import fcntl
 import json
 import os
+import select
 import shlex
 import signal
 import subprocess
@@ -28,8 +29,9 @@ def linger():
 def run(inputs):
     print("solving")
     act = inputs["act"]
-    if act in ("hang", "abandon", "cancel"): linger()
-    if act == "cancel": os.kill(os.getppid(), signal.SIGTERM)
+    if act in ("hang", "abandon", "cancel", "orphan"): linger()
+    if act == "orphan": os.kill(os.getppid(), signal.SIGKILL), time.sleep(20)
+    if act == "cancel": os.kill(int(os.environ["JOB"]), int(os.environ["SIGNAL"]))
     if act in ("hang", "cancel"): time.sleep(20)
     if act == "abandon": os._exit(3)
     if act == "raise": raise ArithmeticError("diverged")
@@ -126,6 +128,15 @@ def test_a_timeout_or_crash_ends_all_that_the_run_started(folder, call, act, tim
 
 
 @both
+def test_a_run_whose_supervisor_is_killed_is_ended_too(folder, call):
+    with runner(folder, call) as level:
+        with pytest.raises(KrigflowError, match="killed from outside"):
+            level.run(inputs("orphan"), folder / "1")
+        assert_nothing_survives(folder / "1")
+        assert level.run(inputs(), folder / "2").status == "finished"
+
+
+@both
 def test_a_run_killed_from_outside_has_no_outcome(folder, call):
     with runner(folder, call) as level:
         with pytest.raises(KrigflowError, match="killed from outside"):
@@ -133,9 +144,15 @@ def test_a_run_killed_from_outside_has_no_outcome(folder, call):
         assert level.run(inputs(), folder / "2").status == "finished"
 
 
-def test_a_cancelled_job_takes_its_simulator_along(folder):
+@pytest.mark.parametrize(
+    ("number", "status"), [(signal.SIGTERM, 128 + signal.SIGTERM), (signal.SIGINT, -signal.SIGINT)]
+)
+def test_a_cancelled_job_takes_its_simulator_along(folder, number, status):
     runner(folder, CALLS["command"])
     job = f"""\
+import os, signal
+signal.signal(signal.SIGINT, signal.default_int_handler)
+os.environ.update(JOB=str(os.getpid()), SIGNAL="{number:d}")
 from pathlib import Path
 from krigflow.simulators.runner import Runner
 from krigflow.study.files import load_study
@@ -143,7 +160,7 @@ study = load_study("study.yaml")
 with Runner(study, study.fidelities[0]) as level:
     level.run({inputs("cancel")}, Path("1"))
 """
-    assert subprocess.run([sys.executable, "-c", job], cwd=folder).returncode == 128 + signal.SIGTERM
+    assert subprocess.run([sys.executable, "-c", job], cwd=folder).returncode == status
     assert_nothing_survives(folder / "1")
 
 
@@ -151,8 +168,9 @@ def test_a_function_is_loaded_once_and_again_if_its_process_dies(folder):
     with runner(folder, CALLS["function"]) as level:
         first, second = (level.run(inputs(), folder / name).outputs["pid"] for name in "12")
         assert first == second
-        os.kill(first, signal.SIGKILL)
-        os.waitid(os.P_PID, first, os.WEXITED | os.WNOWAIT)
+        with os.fdopen(os.pidfd_open(first)) as ended:
+            os.kill(first, signal.SIGKILL)
+            select.select([ended], [], [])
         assert level.run(inputs(), folder / "3").outputs["pid"] != first
 
 

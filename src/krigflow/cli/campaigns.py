@@ -5,15 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from krigflow.errors import KrigflowError, suggest
 from krigflow.rounds.campaign import Campaign
 from krigflow.rounds.guards import check_simulators
 from krigflow.rounds.ledger import Ledger
 from krigflow.rounds.opening import check_budget
+from krigflow.simulators.checks import centre
 from krigflow.simulators.runner import Runner, explain_failure
-from krigflow.storage.readings import read_examples
 from krigflow.storage.store import Outcome, Run
 from krigflow.storage.tables import cells_of
 from krigflow.study.files import load_study
@@ -29,7 +27,7 @@ REASONS = {
 }
 
 
-def check_study(path: Path, trial: bool) -> None:
+def check_study(path: Path, trial: bool, tried: str | None = None) -> None:
     study = load_study(path)
     campaign = Campaign(study)
     check(campaign)
@@ -37,8 +35,8 @@ def check_study(path: Path, trial: bool) -> None:
         table = campaign.table(level.name).take(campaign.usable(level.name))
         rows = [f"{len(table)} rows, of which {table.failed.sum()} failed"] if level.data else []
         print(f"{level.name}: {'; '.join([*rows, 'has a simulator' if level.simulator else 'has no simulator'])}")
-    if trial:
-        _try(study)
+    if trial or tried:
+        _try(study, tried)
     print(f"{path} is valid.")
 
 
@@ -106,15 +104,14 @@ def _named(campaign: Campaign, ids: list[str]) -> list[Run]:
     return [runs[name] for name in dict.fromkeys(ids)]
 
 
-def _try(study: Study) -> None:
-    """Run the cheapest simulator at the centre of the inputs, outside the store and the budget."""
-    level = next((level for level in study.fidelities if level.simulator), None)
-    if not level:
+def _try(study: Study, name: str | None) -> None:
+    """Run a level's simulator, or the cheapest, at the centre of the inputs, outside the store and the budget."""
+    levels = {level.name: level for level in study.fidelities if level.simulator}
+    if not levels:
         raise KrigflowError("No level has a `simulator`, so there is nothing to try.")
-    inputs = {}
-    for name, spec in study.inputs.items():
-        axis = None if spec.size else spec.axis(name)
-        inputs[name] = axis.value(axis.at(np.array([0.5]))) if axis else read_examples(study, name)[0].tolist()
+    if name and name not in levels:
+        raise KrigflowError(f'No level "{name}" has a `simulator`. {suggest(name, levels)}')
+    level, inputs = levels[name or next(iter(levels))], centre(study)
     folder = Path(tempfile.mkdtemp(prefix="krigflow-")) / "run"
     with Runner(study, level) as runner:
         outcome = runner.run(inputs, folder)

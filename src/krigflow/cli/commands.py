@@ -41,11 +41,12 @@ def init(example: str, folder: Path) -> None:
 def check(
     study: StudyFile,
     trial: Annotated[bool, typer.Option("--try", help="Also run the cheapest simulator once.")] = False,
+    level: Annotated[str | None, typer.Option(metavar="NAME", help="Try this level's simulator instead.")] = None,
 ) -> None:
     """Validate a study and read its tables."""
     from krigflow.cli.campaigns import check_study
 
-    check_study(study, trial)
+    check_study(study, trial, level)
 
 
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})

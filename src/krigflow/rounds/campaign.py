@@ -1,20 +1,24 @@
 """A study's runs as they stand: the store, read against today's study, simulators and tables."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 
 from krigflow.errors import KrigflowError
 from krigflow.records import Array
 from krigflow.rounds.budget import SLACK
-from krigflow.simulators.fingerprint import fingerprint
+from krigflow.simulators.fingerprint import extractor, fingerprint_of
+from krigflow.storage.files import digest
 from krigflow.storage.layouts import Layout
 from krigflow.storage.runs import Runs, as_numbers, read_level
 from krigflow.storage.store import Outcome, Run, Store
 from krigflow.study.levels import Fidelity
 from krigflow.study.model import Study
+from krigflow.study.space import Column
 
 NEAR = 1e-3  # a row with no id answers a proposal whose every input it matches to this share of the range
 
@@ -28,24 +32,30 @@ class Campaign:
     def __init__(self, study: Study, table: Callable[[str], Runs] | None = None) -> None:
         self.study, self.store = study, Store(study.store_folder)
         self.table = table or cache(lambda name: read_level(study, study.level(name), name == study.top.name))
-        self.fingerprints = {
-            level.name: fingerprint(level.simulator, study.folder) for level in study.fidelities if level.simulator
-        }
+        self.fingerprints = {level.name: fingerprint_of(study, level) for level in study.fidelities if level.simulator}
         self.layouts = {level.name: Layout.of(study, level.name) for level in study.fidelities}
         self.runs: list[Run] = []
         self.aside: list[Run] = []
         self.answers: dict[str, int] = {}
         renamed = {level.was: level.name for level in study.fidelities}
-        for run in self.store.runs():
-            current = self._current(replace(run, level=renamed.get(run.level, run.level)))
-            (self.runs if current else self.aside).append(current or run)
+        stored = self.store.runs()
+        current = [self._current(run, renamed.get(run.level, run.level)) for run in stored]
+        fits = iter(self._fit(list(filter(None, current))))
+        for run, now in zip(stored, current, strict=True):
+            if now and next(fits):
+                self.runs.append(now)
+            else:
+                self.aside.append(run)
         for level in study.fidelities:
             updated = self._rerun_mended(level) if level.simulator else self._answered(level)
             self.runs = [updated.get(run.id, run) for run in self.runs]
 
     def select(self, level: str | None = None, stage: str | None = None, status: str | None = None) -> list[Run]:
-        wanted = {"level": level, "stage": stage, "status": status}.items()
-        return [run for run in self.runs if all(value in (None, getattr(run, key)) for key, value in wanted)]
+        return [
+            run
+            for run in self.runs
+            if level in (None, run.level) and stage in (None, run.stage) and status in (None, run.status)
+        ]
 
     def cost(self, run: Run) -> float:
         """A proposal that was declined costs nothing. A run that was made and then excluded still does."""
@@ -63,6 +73,23 @@ class Campaign:
         return [run for run in self.select(status="pending") if run.level not in self.fingerprints]
 
     def due(self, stage: str) -> list[Run]:
+        """The runs that a stage's jobs are to work on. Those that await an extraction are due with the design."""
+        return self._affordable(stage) + [run for run in self.runs if stage == "design" and run.id in self.extractions]
+
+    @cached_property
+    def extractions(self) -> dict[str, str]:
+        """The finished runs that lack an output which today's `extract` has not sought, and a digest of that try."""
+        tries = {}
+        for level in (level for level in self.study.fidelities if level.simulator and level.simulator.extract):
+            assert level.simulator
+            wanted = {name for name in self.study.outputs if name not in level.lacks}
+            mark = digest([extractor(level.simulator, self.study.folder), sorted(wanted)])
+            for run in self.select(level.name, status="finished"):
+                if wanted - run.outcome.outputs.keys() and run.outcome.extraction != mark:
+                    tries[run.id] = mark
+        return tries
+
+    def _affordable(self, stage: str) -> list[Run]:
         """A stage's pending simulator runs, less any that a lowered budget no longer covers."""
         pending = [run for run in self.select(stage=stage, status="pending") if run.level in self.fingerprints]
         if not self.study.optimize:
@@ -77,8 +104,11 @@ class Campaign:
 
     def arrays(self, runs: list[Run]) -> Runs:
         """Runs as arrays, with the inputs really used for those made by hand. Outputs are NaN until they finish."""
-        found = [self._values(run) for run in runs]
-        values = {name: np.vstack([row[name] for row in found]) for name in (found[0] if found else ())}
+        values: dict[str, Array] = {}
+        for level in {run.level for run in runs}:
+            rows = [index for index, run in enumerate(runs) if run.level == level]
+            for name, part in self._values(level, [runs[index] for index in rows]).items():
+                values.setdefault(name, np.empty((len(runs), part.shape[1])))[rows] = part
         arrays = Runs.of(self.study, values, [run.id for run in runs])
         for index, run in enumerate(runs):
             if (row := self.answers.get(run.id)) is not None:
@@ -103,24 +133,20 @@ class Campaign:
         placeholder = table.blank & (np.isin(table.ids, [run.id for run in self.runs]) | np.isnan(table.x).all(axis=1))
         return ~(np.isin(table.ids, unwanted) | placeholder)
 
-    def _values(self, run: Run) -> dict[str, Array]:
-        """Each column, (1, width). An output that had another size when the run was made is missing for it."""
-        layout, lacks = self.layouts[run.level], self.study.level(run.level).lacks
-        outputs = run.outcome.outputs if run.status == "finished" else {}
-        known = run.inputs | {
-            c.name: outputs.get(c.name) for c in layout.columns if np.size(outputs.get(c.name, [])) == c.width
-        }
-        columns = self.study.input_columns + layout.columns
-        return layout.conformed(
-            {c.name: as_numbers(c, None if c.name in lacks else known.get(c.name))[None] for c in columns}
-        )
+    def _values(self, level: str, runs: list[Run]) -> dict[str, Array]:
+        """Each column, (n, width). An output that had another size when a run was made is missing for it."""
+        layout, lacks = self.layouts[level], self.study.level(level).lacks
+        outputs = [run.outcome.outputs if run.status == "finished" else {} for run in runs]
+        cells = [(c, [run.inputs[c.name] for run in runs]) for c in self.study.input_columns]
+        cells += [(c, [_if_sized(c, one.get(c.name)) for one in outputs]) for c in layout.columns]
+        return layout.conformed({c.name: _stacked(c, [None] * len(v) if c.name in lacks else v) for c, v in cells})
 
     def _simulated(self, runs: list[Run]) -> Runs:
         return self.arrays([run for run in runs if run.status in ("finished", "failed") and run.outcome.fingerprint])
 
-    def _current(self, run: Run) -> Run | None:
+    def _current(self, run: Run, level_name: str) -> Run | None:
         """The run in today's terms, or None if its level, version or inputs are no longer in the study."""
-        level = next((level for level in self.study.fidelities if level.name == run.level), None)
+        level = next((level for level in self.study.fidelities if level.name == level_name), None)
         if not level or (level.simulator and level.version != run.version):
             return None
         if run.inputs.keys() - self.study.inputs.keys():
@@ -132,14 +158,18 @@ class Campaign:
                     " Give the value that it had in them, as `was: VALUE`."
                 )
         inputs = {name: run.inputs.get(name, spec.was) for name, spec in self.study.inputs.items()}
-        fits = all(np.isfinite(as_numbers(column, inputs[column.name])).all() for column in self.study.input_columns)
-        return replace(run, inputs=inputs) if fits else None
+        return replace(run, level=level_name, inputs=inputs)
+
+    def _fit(self, runs: list[Run]) -> Array:
+        """Whether each run's inputs are still values of the study's."""
+        x = np.hstack([_stacked(c, [run.inputs[c.name] for run in runs]) for c in self.study.input_columns])
+        return np.asarray(np.isfinite(x).all(axis=1))
 
     def _rerun_mended(self, level: Fidelity) -> dict[str, Run]:
         """A simulator that never worked can be mended freely: the failures of its earlier forms are pending again."""
-        if self.select(level.name, status="finished"):
-            return {}
         failed, now = self.select(level.name, status="failed"), self.fingerprints[level.name]
+        if any(run.outcome.fingerprint != now for run in self.select(level.name, status="finished")):
+            return {}
         return {run.id: run.ended(Outcome()) for run in failed if run.outcome.fingerprint != now}
 
     def _answered(self, level: Fidelity) -> dict[str, Run]:
@@ -163,3 +193,15 @@ class Campaign:
         spans = [np.ptp(spec.bounds) if spec.bounds and spec.scale == "linear" else np.nan for spec in specs]
         ranges = np.repeat(spans, [spec.size or 1 for spec in specs])
         return NEAR * np.where(np.isnan(ranges), np.abs(x), ranges)
+
+
+def _if_sized(column: Column, value: Any) -> Any:
+    return value if (np.size(value) if isinstance(value, list) else 1) == column.width else None
+
+
+def _stacked(column: Column, values: list[Any]) -> Array:
+    """Values as (n, width) numbers, converted at once unless some do not fit the column."""
+    with suppress(TypeError, ValueError, OverflowError):
+        if not column.choices:
+            return np.array(values, float).reshape(len(values), column.width)
+    return np.array([as_numbers(column, value) for value in values]).reshape(len(values), column.width)

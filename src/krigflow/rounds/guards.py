@@ -24,14 +24,7 @@ def check_simulators(campaign: Campaign) -> list[tuple[str, str]]:
             continue
         now = campaign.fingerprints[level.name]
         _check_renamed(campaign, level)
-        for name, earlier in _other_fingerprints(campaign, level).items():
-            if not level.simulator.keep_runs:
-                new = str(int(level.version) + 1) if level.version.isdigit() else f"{level.version}b"
-                raise KrigflowError(
-                    f'The simulator of level "{level.name}" has changed since its runs in {campaign.store.folder} were'
-                    f" made ({differences(earlier, now)}). Under its `simulator`, either set `version: {new}` to put"
-                    " those runs aside, or, if its results are the same, set `keep_runs: true` for one launch."
-                )
+        for name, earlier in check_unchanged(campaign, level).items():
             log.warning(
                 'Level "%s" keeps its runs, as asked, though %s changed.', level.name, differences(earlier, now)
             )
@@ -40,6 +33,20 @@ def check_simulators(campaign: Campaign) -> list[tuple[str, str]]:
         if hopeless(campaign, level.name):
             raise never_worked(campaign, campaign.select(level.name, status="failed"))
     return consents
+
+
+def check_unchanged(campaign: Campaign, level: Fidelity) -> dict[str, Fingerprint]:
+    """Raise if a level has runs of another simulator, unless `keep_runs` is set. Then return those fingerprints."""
+    others = _other_fingerprints(campaign, level)
+    if others and level.simulator and not level.simulator.keep_runs:
+        changed = differences(next(iter(others.values())), campaign.fingerprints[level.name])
+        new = str(int(level.version) + 1) if level.version.isdigit() else f"{level.version}b"
+        raise KrigflowError(
+            f'The simulator of level "{level.name}" has changed since its runs in {campaign.store.folder} were'
+            f" made ({changed}). Under its `simulator`, either set `version: {new}` to put"
+            " those runs aside, or, if its results are the same, set `keep_runs: true` for one launch."
+        )
+    return others
 
 
 def hopeless(campaign: Campaign, level: str) -> bool:
@@ -85,4 +92,5 @@ def _other_fingerprints(campaign: Campaign, level: Fidelity) -> dict[str, Finger
     for _ in consents:
         same |= {earlier for earlier, later in consents if later in same}
     used = [run.outcome.fingerprint for run in campaign.select(level.name) if run.status in ("finished", "failed")]
-    return {name: one for one in used if one and (name := digest(one)) not in same}
+    distinct = {tuple(one.items()): one for one in used}.values()
+    return {name: one for one in distinct if one and (name := digest(one)) not in same}

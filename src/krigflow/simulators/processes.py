@@ -1,100 +1,107 @@
-"""The two ways to call a simulator. Each reads a run's parameters.json and returns an exit status."""
+"""The two kinds of simulator process, each in a group of its own so that all that it started can be ended."""
 
 import json
 import os
 import select
-import shlex
 import signal
 import subprocess
-import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from krigflow.errors import KrigflowError
-from krigflow.simulators.fingerprint import named_file
-from krigflow.study.levels import Simulator
-from krigflow.study.values import within
+from krigflow.storage.attempts import Start
+
+GRACE = 5  # seconds for a launcher to end its ranks, which are not in its group
 
 
 class Process:
-    """A simulator's process, in a group of its own so that a timeout ends all that it started."""
+    """`announce` is told the id of each group that is started."""
 
-    def __init__(self, simulator: Simulator, study_folder: Path, vectors: list[str]) -> None:
-        self.simulator, self.study_folder, self.vectors = simulator, study_folder, vectors
+    def __init__(self, announce: Callable[[int], None]) -> None:
+        self.announce = announce
         self.child: subprocess.Popen[bytes] | None = None
 
-    def call(self, folder: Path) -> int:
-        """Make one run in its folder. Raises TimeoutExpired, or KrigflowError if the simulator cannot start."""
+    def prepare(self, start: Start) -> None:
+        """Do what is no part of the run's time."""
+
+    def call(self, start: Start, folder: Path) -> int:
+        """Make one run, and return its status. Raises TimeoutExpired, or KrigflowError if it has no verdict."""
         raise NotImplementedError
 
     def close(self) -> None:
-        if self.child:
-            with suppress(ProcessLookupError, BrokenPipeError), self.child:
-                os.killpg(self.child.pid, signal.SIGKILL)
+        if child := self.child:
             self.child = None
+            with suppress(BrokenPipeError), child:
+                try:
+                    signal_group(child.pid, signal.SIGTERM)
+                    with suppress(subprocess.TimeoutExpired):
+                        child.wait(GRACE)
+                finally:
+                    signal_group(child.pid, signal.SIGKILL)
+
+    def _spawn(self, words: list[str], **options: Any) -> subprocess.Popen[bytes]:
+        try:
+            self.child = subprocess.Popen(words, process_group=0, **options)
+        except OSError as error:
+            mend = "Check that it exists, is executable and, if a script, starts with a #! line."
+            raise KrigflowError(f"{words[0]}: cannot be started ({error.strerror}). {mend}") from None
+        self.announce(self.child.pid)
+        return self.child
 
 
 class Command(Process):
-    def call(self, folder: Path) -> int:
-        words = [self._filled(word, folder) for word in shlex.split(self.simulator.command or "")]
-        with (folder / "log.txt").open("ab") as log:
-            try:
-                self.child = subprocess.Popen(
-                    words, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=0
-                )
-            except OSError as error:
-                mend = "Check that it exists, is executable and, if a script, starts with a #! line."
-                raise KrigflowError(f"{words[0]}: cannot be started ({error.strerror}). {mend}") from None
+    """A process for each run."""
+
+    def call(self, start: Start, folder: Path) -> int:
         try:
-            return self.child.wait(self.simulator.timeout)
+            with (folder / start.log).open("ab") as log:
+                child = self._spawn(start.words, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+            return child.wait(start.timeout)
         finally:
             self.close()
 
-    def _filled(self, word: str, folder: Path) -> str:
-        if path := named_file(word, self.study_folder):
-            option, equals, _ = word.rpartition("=") if word.startswith("-") else ("", "", "")
-            return f"{option}{equals}{path}"
-        places = {"parameters": folder / "parameters.json", "results": folder / "results.json"}
-        for name, place in (places | {"study": self.study_folder}).items():
-            word = word.replace(f"{{{name}}}", str(place))
-        return word
 
+class Resident(Process):
+    """A worker, which makes run after run until it dies."""
 
-class Function(Process):
-    def call(self, folder: Path) -> int:
-        if self.child and self.child.poll() is not None:
-            self.close()
-        child = self.child or self._start()
-        assert child.stdin and child.stdout
-        with suppress(BrokenPipeError):
-            child.stdin.write(json.dumps([str(folder), self.vectors]).encode() + b"\n")
-            child.stdin.flush()
-        start, timeout = time.monotonic(), self.simulator.timeout
-        # A crash does not close the pipe while processes that the function forked still hold it.
-        while not (ready := select.select([child.stdout], [], [], 0.05)[0]) and child.poll() is None:
-            if timeout and time.monotonic() - start > timeout:
-                self.close()
-                raise subprocess.TimeoutExpired("", timeout)
-        if ready and (reply := child.stdout.readline()):
-            return int(reply)
-        status = child.wait()
+    def prepare(self, start: Start) -> None:
+        if self.child and self.child.poll() is None:
+            return
         self.close()
-        return status or 1
-
-    def _start(self) -> subprocess.Popen[bytes]:
-        file, _, function = (self.simulator.python or "").rpartition(":")
-        path = within(self.study_folder, file)
-        words = [sys.executable, "-u", "-P", str(Path(__file__).with_name("worker.py")), str(path), function]
         with tempfile.TemporaryFile() as log:
-            self.child = child = subprocess.Popen(
-                words, cwd=self.study_folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, process_group=0
-            )
+            child = self._spawn(start.words, cwd=start.home, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log)
             assert child.stdout
             if not child.stdout.readline():
                 self.close()
                 log.seek(0)
-                cause = "".join(log.read().decode(errors="replace").strip().splitlines()[-1:])
-                raise KrigflowError(f'{path}: cannot load "{function}" ({cause}). Mend the file, or the name.')
-        return child
+                said = log.read().decode(errors="replace").strip().splitlines()[-1:]
+                raise KrigflowError("".join(said) or f"The simulator died as it loaded (status {child.returncode}).")
+
+    def call(self, start: Start, folder: Path) -> int:
+        child = self.child
+        assert child and child.stdin and child.stdout
+        with suppress(BrokenPipeError):
+            child.stdin.write(json.dumps(str(folder)).encode() + b"\n")
+            child.stdin.flush()
+        began = time.monotonic()
+        # A crash does not close the pipe while processes that the function forked still hold it.
+        while not (ready := select.select([child.stdout], [], [], 0.05)[0]) and child.poll() is None:
+            if start.timeout and time.monotonic() - began > start.timeout:
+                self.close()
+                raise subprocess.TimeoutExpired("", start.timeout)
+        if ready and (line := child.stdout.readline()):
+            if isinstance(reply := json.loads(line), str):
+                raise KrigflowError(reply)
+            return reply
+        status = child.wait()
+        self.close()
+        return status or 1
+
+
+def signal_group(group: int, number: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, number)

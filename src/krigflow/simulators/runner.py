@@ -1,25 +1,35 @@
 """One run of a level's simulator, from its inputs to its outcome."""
 
 import json
+import os
+import shutil
 import signal
-import subprocess
 import sys
 import threading
-import time
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-
 from krigflow.errors import KrigflowError
-from krigflow.simulators.fingerprint import differences, fingerprint
-from krigflow.simulators.processes import Command, Function
+from krigflow.simulators.cases import prune, sources, stage
+from krigflow.simulators.fingerprint import differences, fingerprint_of
+from krigflow.simulators.launching import UNSTARTED, environment, with_modules, wrapped
+from krigflow.simulators.outputs import read_outputs
+from krigflow.simulators.supervisor import Supervisor, entry
+from krigflow.simulators.words import arguments
+from krigflow.storage.attempts import Ending, Start, ended
+from krigflow.storage.files import NO_ROOM, writing
 from krigflow.storage.layouts import Layout
+from krigflow.storage.results import is_text
 from krigflow.storage.store import Outcome
 from krigflow.study.levels import Fidelity
 from krigflow.study.model import Study
-from krigflow.study.space import Column
+from krigflow.study.simulators import LOG, NOTES, PARAMETERS
+from krigflow.study.values import within
 
+EXTRACT_LOG = "extract.txt"
 # Signals sent from outside, and the statuses by which a shell reports them. They say nothing about the inputs.
 INTERRUPTIONS = {
     status
@@ -34,10 +44,9 @@ class Runner:
     def __init__(self, study: Study, level: Fidelity) -> None:
         assert level.simulator
         self.study, self.level, self.simulator = study, level, level.simulator
-        self.fingerprint = fingerprint(self.simulator, study.folder)
+        self.fingerprint = fingerprint_of(study, level)
         self.layout = Layout.of(study, level.name)
-        vectors = [name for name in study.vectors if name not in level.lacks]
-        self.process = (Function if self.simulator.python else Command)(self.simulator, study.folder, vectors)
+        self.supervisor = Supervisor(environment(level.resources))
 
     def __enter__(self) -> Self:
         """A signal that ends the job does not reach the simulator's group, so it is made to leave the block."""
@@ -48,65 +57,127 @@ class Runner:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.process.close()
+        self.supervisor.close()
         for number in self.caught:
             signal.signal(number, signal.SIG_DFL)
 
-    def run(self, inputs: dict[str, Any], folder: Path) -> Outcome:
-        """Run in a new folder. An interrupted run has no outcome, and raises."""
-        if changed := differences(self.fingerprint, fingerprint(self.simulator, self.study.folder)):
+    def run(self, inputs: dict[str, Any], folder: Path, lock: int | None = None, event: int = 0) -> Outcome:
+        """Run in a new folder. An interrupted run has no outcome, and raises.
+
+        If this process is killed the run goes on, holding the `lock`, and `harvest` gives its outcome as that `event`.
+        """
+        if changed := differences(self.fingerprint, fingerprint_of(self.study, self.level)):
             raise KrigflowError(f'The simulator of "{self.level.name}" changed while in use: {changed}. Run again.')
-        folder.mkdir(parents=True)
-        given = {name: value for name, value in inputs.items() if name not in self.level.lacks}
-        (folder / "parameters.json").write_text(json.dumps(given | self.simulator.constants, indent=1))
-        start = time.monotonic()
+        simulator, values, folder = self.simulator, self.level.values(inputs), folder.absolute()
+        with writing(folder):
+            folder.mkdir(parents=True)
+            (folder / NOTES).mkdir()
+            (folder / PARAMETERS).write_text(json.dumps(values, indent=1))
+            stage(simulator, values, folder)
+            if simulator.command:
+                words, home = self._command(simulator.command, values, folder, simulator.results), None
+            else:
+                words, home = self._worker(), str(self.study.folder)
+            start = Start(words, home, simulator.timeout, LOG, simulator.results, self.fingerprint, event)
+            start.write(folder)
+        return self._collect(folder, start, self.supervisor.call(folder, lock))
+
+    def harvest(self, folder: Path, event: int) -> Outcome | None:
+        """The outcome of an attempt that ended after its job did, if it has one."""
+        if notes := ended(folder, event):
+            with suppress(KrigflowError):
+                return self._collect(folder, *notes)
+        return None
+
+    def extract(self, inputs: dict[str, Any], has: Collection[str], kept: Path, folder: Path, lock: int) -> Outcome:
+        """The outputs that `extract` adds to those that a run has. It works in a copy of the kept folder, briefly."""
+        assert self.simulator.extract
+        if not kept.is_dir():
+            return Outcome("failed", message=f"its folder, {kept.parent}, is gone")
+        results = f"{NOTES}/extracted{Path(self.simulator.results).suffix}"
+        shutil.rmtree(folder := folder.absolute(), ignore_errors=True)  # the copy of a try that was killed
+        with writing(folder):
+            shutil.copytree(kept, folder, symlinks=True)
+            (folder / NOTES).mkdir(exist_ok=True)
+            words = self._command(self.simulator.extract, self.level.values(inputs), folder, results, serial=True)
+            start = Start(words, None, self.simulator.timeout, EXTRACT_LOG, results, {}, 0)
+            start.write(folder)
         try:
-            status = self.process.call(folder.absolute())
-            if status in INTERRUPTIONS:
-                mend = "Run again to retry it; if it ran out of memory, raise the level's `mem_mb`."
-                raise KrigflowError(f"{folder}: the run was killed from outside (status {status}). {mend}")
-            outputs, message = ({}, f"it ended with status {status}") if status else self._read(folder / "results.json")
-        except subprocess.TimeoutExpired:
-            outputs, message = {}, f"it passed its timeout of {self.simulator.timeout:g} s"
-        seconds = round(time.monotonic() - start, 4)
-        return Outcome("finished" if outputs else "failed", outputs, self.fingerprint, seconds, message)
+            return self._judge(folder, start, self.supervisor.call(folder, lock), has)
+        finally:
+            prune(folder, [NOTES, EXTRACT_LOG])
 
-    def _read(self, path: Path) -> tuple[dict[str, Any], str]:
-        """The outputs that are usable, and what is wrong with the others. One of the wrong size is kept too."""
-        columns = [column for column in self.layout.outputs if column.name not in self.level.lacks]
-        try:
-            results = json.loads(path.read_bytes())
-        except FileNotFoundError:
-            return {}, "it wrote no {results} file"
-        except (OSError, ValueError):
-            results = None
-        if not isinstance(results, dict):
-            return {}, f"its results are not a dict (a JSON object) with the keys {', '.join(c.name for c in columns)}"
-        faults = {column.name: _fault(results, column) for column in columns}
-        for name, noise in self.layout.noises.items():
-            if noise.name in results and faults.get(name) == "":
-                faults[name] = _fault(results, noise)
-        outputs = {name: np.array(results[name], float).squeeze().tolist() for name in faults if not faults[name]}
-        resized = {c.name: results[c.name] for c in columns if faults[c.name].startswith(f'"{c.name}" has shape')}
-        declared = self.study.inputs.keys() | self.study.outputs.keys()
-        extras = {name: value for name, value in results.items() if name not in declared}
-        return outputs and outputs | resized | extras, "; ".join(filter(None, faults.values()))
+    def _command(
+        self, line: str, values: dict[str, Any], folder: Path, results: str, serial: bool = False
+    ) -> list[str]:
+        places = {"parameters": folder / PARAMETERS, "results": folder / results, "study": self.study.folder}
+        if "{results}" in line:
+            places["results"].parent.mkdir(parents=True, exist_ok=True)
+        words = arguments(line, values, places, {*sources(self.simulator), self.simulator.results})
+        resources = self.level.resources.model_copy(update={"tasks": 1, "launcher": None} if serial else {})
+        return wrapped(words, resources, self.study, folder, self.simulator.case)
+
+    def _worker(self) -> list[str]:
+        inputs = [column for column in self.study.input_columns if column.name not in self.level.lacks]
+        if server := self.simulator.umbridge:
+            bridge = server.model_dump() | {
+                "config": self.simulator.constants,
+                "inputs": {column.name: column.width for column in inputs},
+                "outputs": {column.name: column.width for column in self.layout.given(self.level.lacks)},
+            }
+            return [sys.executable, "-u", *entry("krigflow.simulators.bridge"), json.dumps(bridge)]
+        file, _, function = (self.simulator.python or "").rpartition(":")
+        worker, path = Path(__file__).with_name("worker.py"), within(self.study.folder, file)
+        words = [sys.executable, "-u", "-P", str(worker), str(path), function, *(c.name for c in inputs if c.size)]
+        return with_modules(words, self.level.resources)
+
+    def _collect(self, folder: Path, start: Start, ending: Ending) -> Outcome:
+        outcome = self._judge(folder, start, ending)
+        if self.simulator.keep is not None and not outcome.message:
+            with suppress(OSError):  # a file that cannot be deleted must not cost the run
+                prune(folder, [*self.simulator.keep, LOG, PARAMETERS, NOTES, start.results])
+        return outcome
+
+    def _judge(self, folder: Path, start: Start, ending: Ending, has: Collection[str] = ()) -> Outcome:
+        """The simulator's verdict. Raises if it gave none."""
+        if ending.fault:
+            raise KrigflowError(ending.fault)
+        if ending.status in INTERRUPTIONS:
+            mend = "Run again to retry it; if it ran out of memory, raise the level's `mem_mb`."
+            raise KrigflowError(f"{folder}: the run was killed from outside (status {ending.status}). {mend}")
+        results, outcome = folder / start.results, Outcome("failed", {}, start.fingerprint, ending.seconds)
+        if ending.status is None:
+            outcome = replace(outcome, message=f"it passed its timeout of {start.timeout:g} s")
+        elif ending.status:
+            outcome = replace(outcome, message=f"it ended with status {ending.status}")
+        else:
+            outputs, message = read_outputs(results, self.layout, [*self.level.lacks, *has])
+            outcome = replace(outcome, status="finished" if outputs else "failed", outputs=outputs, message=message)
+        if _lacked_room(outcome, ending, results, folder / start.log):
+            raise KrigflowError(f"{folder}: the disk or the quota filled during the run. Free some, and run again.")
+        if (folder / UNSTARTED).exists() and outcome.status == "failed":
+            cause = explain_failure(outcome, folder, start.log)
+            mend = "Check the level's `modules`, `launcher` and `container`, and run again."
+            raise KrigflowError(f'The simulator of "{self.level.name}" was never started: {cause}\n{mend}')
+        return outcome
 
 
-def _fault(results: dict[str, Any], column: Column) -> str:
-    if column.name not in results:
-        return f'it gave no "{column.name}", only: {", ".join(results)}'
-    try:
-        values = np.array(results[column.name], float).squeeze()
-    except (TypeError, ValueError, OverflowError):
-        return f'"{column.name}" is not numeric'
-    if values.size != column.width or values.ndim > 1:
-        return f'"{column.name}" has shape {values.shape}, where the study declares {column.width} values'
-    return "" if np.isfinite(values).all() else f'"{column.name}" is not finite'
+def _lacked_room(outcome: Outcome, ending: Ending, results: Path, log: Path) -> bool:
+    """Text that was cut short can still be read, as a wrong number, so on a full disk it must end its last line."""
+    if not outcome.message:
+        return ending.full and is_text(results) and not results.read_bytes().endswith(b"\n")
+    return ending.full or any(os.strerror(code) in line for line in _tail(log) for code in NO_ROOM)
 
 
-def explain_failure(outcome: Outcome, folder: Path) -> str:
+def _tail(log: Path) -> list[str]:
+    if not log.is_file():
+        return []
+    with log.open("rb") as file:
+        file.seek(max(log.stat().st_size - 2**14, 0))
+        return file.read().decode(errors="replace").strip().splitlines()
+
+
+def explain_failure(outcome: Outcome, folder: Path, log: str = LOG) -> str:
     """Why a run failed, with the end of its log."""
-    log = folder / "log.txt"
-    tail = log.read_text(errors="replace").strip().splitlines()[-8:] if log.exists() else []
-    return "\n    ".join([f"{outcome.message}.{f' The end of {log}:' * bool(tail)}", *tail])
+    tail = _tail(folder / log)[-8:]
+    return "\n    ".join([f"{outcome.message}.{f' The end of {folder / log}:' * bool(tail)}", *tail])

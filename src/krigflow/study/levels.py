@@ -1,65 +1,14 @@
-"""A study's levels of fidelity, and their simulators."""
+"""A study's levels of fidelity."""
 
-import shlex
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from krigflow.study.resources import RunResources
-from krigflow.study.values import (
-    Data,
-    Files,
-    FolderName,
-    Headers,
-    Mistake,
-    Name,
-    Positive,
-    Section,
-    Value,
-    existing,
-)
+from krigflow.study.simulators import Simulator, one_command
+from krigflow.study.values import Data, FolderName, Headers, Mistake, Name, Positive, Section, Value
 
 MOST_RUNS = 8_000  # a level; the exact fit's memory grows as their square
-
-
-class Simulator(Section):
-    """A Python function, `FILE.py:FUNCTION`, or a command that reads `{parameters}` and writes `{results}`."""
-
-    python: str | None = None
-    command: str | None = None
-    constants: dict[str, float | int | str | bool | list[int | float]] = {}
-    depends: Files = Field([], description="Further files whose change makes this a different simulator.")
-    timeout: Positive | None = Field(None, description="Seconds after which a run counts as failed.")
-    version: str = "1"
-    keep_runs: bool = False
-
-    @field_validator("python")
-    @classmethod
-    def _names_a_function(cls, python: str | None, info: ValidationInfo) -> str | None:
-        if python is not None:
-            file, _, function = python.rpartition(":")
-            if not file or not function.isidentifier():
-                raise Mistake('write the file and the function as "FILE.py:FUNCTION".')
-            existing(file, info)  # type: ignore[arg-type]
-        return python
-
-    @field_validator("command")
-    @classmethod
-    def _is_one_command(cls, command: str | None) -> str | None:
-        if command is not None:
-            try:
-                words = shlex.split(command)
-            except ValueError as error:
-                raise Mistake(f"{str(error).lower()}. Balance the quotes.") from None
-            if not words or {"|", "&&", "||", ";", "<", ">", ">>", "2>&1"} & set(words):
-                raise Mistake("give one program and its arguments; no shell reads this. Put the rest in a script.")
-        return command
-
-    @model_validator(mode="after")
-    def _one_kind(self) -> Self:
-        if bool(self.python) == bool(self.command):
-            raise Mistake("give either `python` or `command`.")
-        return self
 
 
 class Fidelity(Section):
@@ -76,13 +25,34 @@ class Fidelity(Section):
     simulator: Simulator | None = None
     runs: Annotated[int, Field(ge=0, le=1_000_000)] | None = Field(None, description="Size of the initial design.")
     was: Name | None = Field(None, description="The name under which this level's earlier runs were stored.")
-    resources: RunResources = RunResources()
+    resources: RunResources = RunResources.model_construct()
 
     @model_validator(mode="after")
     def _has_a_source(self) -> Self:
         if not self.data and not self.simulator:
             raise Mistake("a level needs `data`, a `simulator` or both.")
         return self
+
+    @model_validator(mode="after")
+    def _can_be_started_as_asked(self) -> Self:
+        asked, simulator = self.resources, self.simulator
+        for key in ("tasks", "launcher", "container"):
+            if getattr(asked, key) not in (1, None) and not (simulator and simulator.command):
+                raise Mistake("only a `command` can be started so. Give one, or remove this key.", "resources", key)
+        if asked.modules and (not simulator or simulator.umbridge):
+            raise Mistake("this level starts no program to load them for. Remove this key.", "resources", "modules")
+        for name in (name for name in asked.modules if not name or name.startswith("-")):
+            raise Mistake(f'"{name}" is not the name of a module. Mend it.', "resources", "modules")
+        try:
+            one_command(asked.launcher or "mpiexec")
+        except Mistake as mistake:
+            raise Mistake(str(mistake), "resources", "launcher") from None
+        return self
+
+    def values(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        """What the simulator is given: the inputs that this level has, and its constants."""
+        given = {name: value for name, value in inputs.items() if name not in self.lacks}
+        return given | (self.simulator.constants if self.simulator else {})
 
     @property
     def version(self) -> str:

@@ -1,11 +1,6 @@
 """Everything that can be found wrong with a study's files before any job starts."""
 
-import ast
 import logging
-import os
-import re
-import shlex
-import shutil
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -16,11 +11,10 @@ from krigflow.rounds.campaign import Campaign
 from krigflow.rounds.design import FEWEST
 from krigflow.rounds.guards import check_simulators
 from krigflow.rounds.opening import check_budget
+from krigflow.simulators.checks import check_call
 from krigflow.storage.readings import read_examples, read_held_out, read_observation
 from krigflow.storage.tables import read_inputs, read_values
 from krigflow.study.levels import MOST_RUNS, Fidelity
-from krigflow.study.model import Study
-from krigflow.study.values import within
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +24,7 @@ def check(campaign: Campaign) -> list[tuple[str, str]]:
     study = campaign.study
     for level in study.fidelities:
         _check_table(campaign, level)
-        _check_call(study, level)
+        check_call(study, level)
         campaign.layouts[level.name].conformed({})
     for name in study.vectors:
         read_examples(study, name)
@@ -65,28 +59,3 @@ def _check_table(campaign: Campaign, level: Fidelity) -> None:
         for name in study.outputs:
             if (count := int(np.sum(runs.has(name)))) < FEWEST:
                 raise KrigflowError(f'{place}: has {count} runs with a value of "{name}". Give at least {FEWEST}.')
-
-
-def _check_call(study: Study, level: Fidelity) -> None:
-    if level.simulator and level.simulator.python:
-        file, _, function = level.simulator.python.rpartition(":")
-        source = (path := within(study.folder, file)).read_bytes()
-        try:
-            ast.parse(source)
-        except SyntaxError as error:
-            raise KrigflowError(f"{path}, line {error.lineno}: {error.msg}. Mend the Python.") from None
-        if not re.search(rb"\b%s\b|import \*" % function.encode(), source):
-            raise KrigflowError(f'{path}: has no function "{function}". Mend `python` in level "{level.name}".')
-    elif level.simulator and level.simulator.command:
-        program, *arguments = (
-            word.replace("{study}", str(study.folder)) for word in shlex.split(level.simulator.command)
-        )
-        for script in (within(study.folder, word) for word in arguments[:1] if re.fullmatch(r"[^-].*\.(py|sh)", word)):
-            if not script.is_file():
-                raise KrigflowError(f'{script}: the script of level "{level.name}" does not exist. Mend the path.')
-        if "/" not in program and not (shutil.which(program) or (study.folder / program).is_file()):
-            log.warning('Level "%s": there is no program "%s" on this machine\'s PATH.', level.name, program)
-        path = study.folder / program
-        if "/" in program and not program.startswith(("/", "~")) and not os.access(path, os.X_OK):
-            fault = "is not executable. Use chmod +x" if path.exists() else "does not exist. Mend the path"
-            raise KrigflowError(f'{path}: the command of level "{level.name}" {fault}.')
