@@ -76,7 +76,7 @@ def test_results_that_were_there_before_are_never_read(case):
 def test_only_what_is_to_be_kept_stays_of_a_finished_run(case):
     outside = case.write("outside/precious", "")
     control = case.folder / "case/system/control"
-    control.write_text(f"ln -s '{outside.parent}' far; ln -s 100/U latest\n{control.read_text()}")
+    control.write_text(f"ln -s '{outside.parent}' far; ln -s 100 latest\n{control.read_text()}")
     case.simulator["keep"] = ["*.vtk", "latest"]
     assert case.run().status == "finished"
     notes = {"log.txt", "parameters.json", ".krigflow/start.json", ".krigflow/end.json"}

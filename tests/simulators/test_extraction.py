@@ -34,7 +34,8 @@ def test_a_failed_extraction_loses_nothing_and_is_tried_again_once_mended(made, 
     made.write("read.sh", "echo no such field; exit 1")
     assert [(outcome.status, list(outcome.outputs)) for outcome in made.simulate()] == [("finished", ["y"])] * 2
     assert "no such field" in caplog.text and made.campaign.due("design") == []
-    made.write("read.sh", 'cp field.dat "$1"')
+    made.write("field.dat", "z 99, from a run by hand")
+    made.simulator["extract"] = "cp field.dat {results}"
     shutil.rmtree(made.study.store_folder / "work" / made.campaign.runs[0].id)
     assert [outcome.outputs for outcome in made.simulate()] == [{"y": 0.25}, {"y": 0.5, "z": 10.5}]
     assert "is gone" in caplog.text and made.campaign.due("design") == []

@@ -16,7 +16,7 @@ def read(path):
 @pytest.mark.parametrize(
     "text",
     [
-        b"drag = 1.5D-03\np = 2 3\n",
+        b"drag = 1.5D-03\np = (2 3)\n",
         b"Solver 4.1, 20 \xb0C\r\n  DRAG: 0.0015 N\r\ndragging 7\r\np [2.0, 3.0]\r\n# drag 9\r\n",
         b"p_1,3\np_0,2\ndrag,1.5e-3\n",
         b"p_0,p_1,lift,drag\n2,3,high,0.0015\n",
@@ -50,10 +50,11 @@ def test_arrays_by_name_or_in_order(tmp_path):
     [
         ("out.txt", "drag = 1\ndrag = 2\n", 'gives "drag" twice'),
         ("out.txt", "1 2\n", "give 3 numbers, not 2"),
+        ("out.txt", "(1) 2 3\n", "nothing but their numbers"),
         ("out.txt", "", "give 3 numbers, not 0"),
         ("out.txt", "diverged at step 1 2 3\n", r"names drag, p \(2\)"),
         ("out.txt", "# first p and then drag\n2 3 1\n", "another order"),
-        ("out.json", '{"drag": 1', "not a dict"),
+        ("out.json", '{"drag": 1', "not JSON .* line 1"),
         ("out.h5", "text", "cannot be read"),
         ("out.npy", np.ones((3, 2)), "a single row"),
         ("out.npy", np.array([{"drag": 1}]), "cannot be read"),

@@ -53,8 +53,8 @@ def prune(folder: Path, keep: Iterable[str]) -> None:
     paths = [Path(root, name) for root, folders, files in os.walk(folder, topdown=False) for name in files + folders]
     kept = {path for path in paths if matches(str(path.relative_to(folder)), keep)}
     kept |= {place for name in keep for place in (folder / name, *(folder / name).parents) if os.path.lexists(place)}
-    kept |= {Path(os.path.realpath(path)) for path in kept}
-    for path in (path for path in paths if path not in kept):
+    led_to = {real for path in kept if (real := Path(os.path.realpath(path))) != path and real.is_relative_to(folder)}
+    for path in (path for path in paths if path not in kept and led_to.isdisjoint([path, *path.parents])):
         if path.is_symlink() or not path.is_dir():
             path.unlink()
         elif not any(path.iterdir()):

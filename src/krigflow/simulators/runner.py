@@ -75,7 +75,8 @@ class Runner:
             (folder / PARAMETERS).write_text(json.dumps(values, indent=1))
             stage(simulator, values, folder)
             if simulator.command:
-                words, home = self._command(simulator.command, values, folder, simulator.results), None
+                words = self._words(simulator.command, inputs, folder, simulator.results, set(sources(simulator)))
+                words, home = wrapped(words, self.level.resources, self.study, folder, simulator.case), None
             else:
                 words, home = self._worker(), str(self.study.folder)
             start = Start(words, home, simulator.timeout, LOG, simulator.results, self.fingerprint, event)
@@ -99,7 +100,10 @@ class Runner:
         with writing(folder):
             shutil.copytree(kept, folder, symlinks=True)
             (folder / NOTES).mkdir(exist_ok=True)
-            words = self._command(self.simulator.extract, self.level.values(inputs), folder, results, serial=True)
+            local = {str(path.relative_to(folder)) for path in folder.rglob("*")}
+            words = self._words(self.simulator.extract, inputs, folder, results, local)
+            serial = self.level.resources.model_copy(update={"tasks": 1, "launcher": None})
+            words = wrapped(words, serial, self.study, folder, self.simulator.case)
             start = Start(words, None, self.simulator.timeout, EXTRACT_LOG, results, {}, 0)
             start.write(folder)
         try:
@@ -107,15 +111,12 @@ class Runner:
         finally:
             prune(folder, [NOTES, EXTRACT_LOG])
 
-    def _command(
-        self, line: str, values: dict[str, Any], folder: Path, results: str, serial: bool = False
-    ) -> list[str]:
+    def _words(self, line: str, inputs: dict[str, Any], folder: Path, results: str, local: set[str]) -> list[str]:
+        """`local` has the names in the folder, which a word means rather than any file beside the study."""
         places = {"parameters": folder / PARAMETERS, "results": folder / results, "study": self.study.folder}
         if "{results}" in line:
             places["results"].parent.mkdir(parents=True, exist_ok=True)
-        words = arguments(line, values, places, {*sources(self.simulator), self.simulator.results})
-        resources = self.level.resources.model_copy(update={"tasks": 1, "launcher": None} if serial else {})
-        return wrapped(words, resources, self.study, folder, self.simulator.case)
+        return arguments(line, self.level.values(inputs), places, {*local, self.simulator.results})
 
     def _worker(self) -> list[str]:
         inputs = [column for column in self.study.input_columns if column.name not in self.level.lacks]

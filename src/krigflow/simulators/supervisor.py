@@ -27,8 +27,8 @@ PROBE = 2**18  # bytes; a disk that cannot take this many is full
 
 def entry(module: str) -> list[str]:
     """Python's arguments to call the `main` of one of our modules. A job's environment need not have the package."""
-    code = f"import sys; sys.path.insert(0, sys.argv.pop(1)); from {module} import main; main()"
-    return ["-P", "-c", code, str(Path(__file__).parents[2])]
+    find = "import sys; sys.path.insert(0, sys.argv.pop(1)); import krigflow; del sys.path[0]"
+    return ["-P", "-c", f"{find}; from {module} import main; main()", str(Path(__file__).parents[2])]
 
 
 class Supervisor:

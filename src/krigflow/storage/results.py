@@ -28,8 +28,8 @@ def read_results(path: Path, columns: Sequence[Column]) -> dict[str, Any]:
         return _from_arrays(path, columns)
     try:
         results = json.loads(path.read_bytes())
-    except (ValueError, RecursionError):
-        results = None
+    except (ValueError, RecursionError) as error:
+        raise KrigflowError(f"{path}: is not JSON ({error}). Mend it, or give `results` another ending") from None
     if not isinstance(results, dict):
         keys = ", ".join(column.name for column in columns)
         raise KrigflowError(f"its results are not a dict (a JSON object) with the keys {keys}")
@@ -74,7 +74,8 @@ def _from_text(path: Path, columns: Sequence[Column]) -> dict[str, Any]:
 
 
 def _words(text: str) -> list[str]:
-    return re.findall(r"""[^\s,;"'()\[\]]+""", text)
+    """Parentheses are dropped from a list, but not from one number, where they may mean its sign."""
+    return re.findall(r"""[^\s,;"'\[\]]+""", re.sub(r"\(([^()\s,]*[\s,][^()]*)\)", r" \1 ", text))
 
 
 def _leading(text: str) -> list[float]:
