@@ -20,6 +20,7 @@ from krigflow.rounds.campaign import Campaign
 from krigflow.study.files import load_study
 
 SOLVER = """\
+set -e
 echo "start $1 $2 $3" >>"$4/calls"
 sleep "$5"
 awk -v a="$2" -v b="$3" -v bias="$6" 'BEGIN {

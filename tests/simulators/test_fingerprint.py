@@ -1,7 +1,8 @@
 import pytest
 
 from krigflow.simulators.fingerprint import differences, fingerprint
-from krigflow.study.levels import Simulator
+from krigflow.storage.files import digest
+from krigflow.study.simulators import Simulator
 
 FILES = {
     "solver.py": "import numpy, mesh\ndef run(inputs):\n    from physics.flow import speed\n",
@@ -66,3 +67,7 @@ def test_a_file_that_vanishes_is_a_change(folder, name):
     before = fingerprint(loaded, folder)
     (folder / name).unlink()
     assert differences(before, fingerprint(loaded, folder)) == name
+
+
+def test_it_is_what_existing_stores_hold(folder):
+    assert [digest(taken(folder, call)) for call in CALLS] == ["31a524841b32", "9d3cef000adc"]
