@@ -6,7 +6,7 @@ min_version("9.27")
 
 from krigflow.workflow.launch import launch
 
-plan = launch(workflow, checkpoints, config)
+plan = launch(workflow, config)
 study, results = plan.study, plan.results
 
 

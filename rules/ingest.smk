@@ -7,7 +7,7 @@ rule ingest:
 
 checkpoint design:
     input:
-        lambda _: plan.receipts("design"),
+        lambda _: plan.design.receipts,
         [results.latent(name) for name in study.vectors],
     output:
         touch(results / "steps/design/{step}"),

@@ -7,7 +7,7 @@ rule optimize:
 
 checkpoint propose:
     input:
-        lambda _: plan.receipts("optimize"),
+        lambda _: plan.search.receipts,
         model=results.level(study.top.name),
     output:
         touch(results / "steps/propose/{step}"),

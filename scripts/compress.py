@@ -2,7 +2,6 @@ import numpy as np
 
 from krigflow.errors import KrigflowError
 from krigflow.latent.reduction import reduce
-from krigflow.neural import hardware
 from krigflow.storage.readings import read_examples
 from krigflow.storage.runs import Runs
 from krigflow.study.stages import Reduce
@@ -20,5 +19,4 @@ with running(snakemake) as job:
         if not len(examples := runs.y[name][runs.has(name)]):
             raise KrigflowError(f"reduce.{name}: the cheapest level has no run with this field. List it in `lacks`.")
     settings = study.reduce.get(name, Reduce())
-    hardware.request(snakemake.threads, settings.resources.gpu)
     job.save(reduce(examples, method=settings.method, size=settings.size, seed=study.seed), files=files)

@@ -1,11 +1,9 @@
 from krigflow.fidelity.model import Model
-from krigflow.neural import hardware
 from krigflow.storage.runs import Runs
 from krigflow.workflow.job import running
 
 with running(snakemake) as job:
     study = job.study
-    hardware.request(snakemake.threads, study.surrogate.resources.gpu)
     if "lower" in snakemake.input.keys():  # noqa: SIM118
         lower = job.load("lower", Model)
     else:

@@ -1,3 +1,1 @@
 cores: all
-resources:
-  gpu: 1 # the GPUs that this machine has

@@ -9,11 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from krigflow.errors import KrigflowError
+from krigflow.neural import hardware
 from krigflow.storage.files import atomically
 from krigflow.storage.tables import as_csv
 from krigflow.study.files import validate
 from krigflow.study.levels import Fidelity
 from krigflow.study.model import Study
+from krigflow.workflow import gpus
+from krigflow.workflow.ranks import prepare_ranks
 from krigflow.workflow.results import Results, slug
 
 if TYPE_CHECKING:
@@ -68,11 +71,14 @@ class Job:
 
 @contextmanager
 def running(snakemake: Any) -> Iterator[Job]:
-    """Messages go to the job's log and to the terminal. A fault of ours goes to both with its traceback."""
+    """Take the job's hardware. Messages go to its log and to the terminal, a fault of ours with its traceback."""
     show_progress()
     log.addHandler(logging.FileHandler(snakemake.log[0], mode="w", encoding="utf-8"))
     try:
-        yield Job(snakemake, validate(snakemake.config["study"], Path(snakemake.config["folder"])))
+        prepare_ranks(snakemake.resources)
+        with gpus.using(snakemake.resources.get("gpu", 0), snakemake.config["scheduled"]) as count:
+            hardware.request(snakemake.threads, count)
+            yield Job(snakemake, validate(snakemake.config["study"], Path(snakemake.config["folder"])))
     except KrigflowError as error:
         log.error("Error: %s", error)
         sys.exit(1)

@@ -1,6 +1,6 @@
 """What happens once, as the Snakefile is read and before any job starts."""
 
-import shutil
+import os
 import sys
 from typing import Any
 
@@ -12,12 +12,14 @@ from krigflow.workflow.checks import check
 from krigflow.workflow.job import show_progress
 from krigflow.workflow.plan import Plan
 from krigflow.workflow.proposals import write_proposals
+from krigflow.workflow.ranks import remember_allocation
 from krigflow.workflow.shipped import ROOT
+from krigflow.workflow.site import Site
 
 _held: list[FileLock] = []  # until the process ends
 
 
-def launch(workflow: Any, checkpoints: Any, config: dict[str, Any]) -> Plan:
+def launch(workflow: Any, config: dict[str, Any]) -> Plan:
     """Read the study that Snakemake was given, or else the default one, and put it in `config` for the scripts.
 
     The Snakefile has no `configfile:`, since Snakemake would merge the default study into the user's.
@@ -28,13 +30,16 @@ def launch(workflow: Any, checkpoints: Any, config: dict[str, Any]) -> Plan:
         if others:
             raise KrigflowError(f"{others[0]}: a second config file. Give one study.")
         study = load_study(path, dict(workflow.config_settings.config))
-        plan = Plan(study, checkpoints, lambda: workflow.cores if workflow.local_exec else None)
-        if workflow.is_main_process:
+        plan = Plan(study, Site(workflow))
+        if plan.site.leads:
             _prepare(plan)
+        else:
+            remember_allocation()
     except KrigflowError as error:
         sys.exit(f"Error: {error}")
     config.clear()
     config.update(study=study.model_dump(mode="json", exclude_unset=True), folder=str(study.folder))
+    config.update(scheduled=workflow.remote_exec)
     return plan
 
 
@@ -50,5 +55,6 @@ def _prepare(plan: Plan) -> None:
         raise KrigflowError(f"{store.folder}: runs cannot be stored ({error.strerror}). Set `store:`.") from None
     for pair in consents:
         store.add_consent(*pair)
-    shutil.rmtree(plan.results.path("steps"), ignore_errors=True)
+    plan.orphans.sweep(plan.campaign)
+    os.environ["KRIGFLOW_PYTHON"] = sys.executable  # for the commands of profiles/generic
     write_proposals(plan.campaign, plan.results)

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -12,32 +11,38 @@ from krigflow.rounds.design import FEWEST
 from krigflow.rounds.ledger import Ledger
 from krigflow.rounds.standing import STAGE
 from krigflow.storage.files import digest, write_if_changed
+from krigflow.storage.store import Store
 from krigflow.study.levels import Fidelity
 from krigflow.study.model import Study
 from krigflow.study.resources import Resources
 from krigflow.study.stages import Reduce
+from krigflow.workflow.loop import Loop
+from krigflow.workflow.orphans import Orphans
+from krigflow.workflow.packs import Pack, minutes
 from krigflow.workflow.results import Results, slug
 from krigflow.workflow.settings import Settings
+from krigflow.workflow.site import Site
 
 
 class Plan:
-    """Only the next round is ever in Snakemake's graph: while a loop is open, its consumers wait on one checkpoint.
+    """Only the next round is ever in Snakemake's graph: while a loop is open, its consumers wait on its checkpoints."""
 
-    `checkpoints` is Snakemake's, and `lanes` is how many jobs can run at once, if they all run on this machine.
-    """
-
-    def __init__(self, study: Study, checkpoints: Any, lanes: Callable[[], int | None]) -> None:
+    def __init__(self, study: Study, site: Site) -> None:
         self.study, self.results, self.settings = study, Results(study), Settings(study)
-        self._checkpoints, self._lanes = checkpoints, lanes
-        self._campaign = Campaign(study)
-        self._size = self._campaign.store.size()
+        self.site, self.orphans = site, Orphans(site)
+        self._campaign: Campaign | None = None
+        self._size = -1
         self.levels = {slug(level.name): level for level in study.fidelities}
         self.reduced = {slug(name): name for name in [*study.vectors, *study.reduce]}
+        patience = study.optimize.patience if study.optimize and study.optimize.batch > 1 else None
+        self.design = Loop("design", "design", lambda: self.campaign, site, self.orphans)
+        self.search = Loop(STAGE, "propose", lambda: self.campaign, site, self.orphans, patience, self._has_room)
 
     @property
     def campaign(self) -> Campaign:
-        if (size := self._campaign.store.size()) != self._size:
-            self._size, self._campaign = size, Campaign(self.study, self._campaign.table)
+        size = Store(self.study.store_folder).size()
+        if not self._campaign or size != self._size:
+            self._size, self._campaign = size, Campaign(self.study, self._campaign.table if self._campaign else None)
         return self._campaign
 
     @property
@@ -51,12 +56,17 @@ class Plan:
 
     def loops(self, stage: str) -> Callable[[Any], list[str]]:
         """Every target waits on the loops itself: Snakemake would not start one for a file that already exists."""
-        if stage == "reduce":
-            fields = self.study.reduce.keys() & self.study.outputs.keys()
-            return lambda _: self.await_design(*(self._source(field) for field in fields))
-        if stage == "ingest":
-            return lambda _: self.await_design(*self.study.fidelities)
-        return lambda _: self.await_search() if getattr(self.study, stage, True) else []
+
+        def steps(_: Any) -> list[str]:
+            self._count_gpus()
+            if stage == "reduce":
+                fields = self.study.reduce.keys() & self.study.outputs.keys()
+                return self.design.steps() or self.await_design(*map(self._source, fields))
+            if stage == "ingest":
+                return self.design.steps() or self.await_design(*self.study.fidelities)
+            return self.await_search() if getattr(self.study, stage, True) else []
+
+        return steps
 
     def target(self, stage: str) -> list[str]:
         """The files that a stage makes. A stage that is not in the study makes none."""
@@ -75,39 +85,32 @@ class Plan:
         return [results / name for name in names[stage]]
 
     def await_design(self, *levels: Fidelity) -> list[str]:
+        """The checkpoints that stand between now and the end of these levels' initial designs."""
         if any(opening.is_open(self.campaign, level) for level in levels):
-            self._checkpoints.design.get(step=self._size)
+            return self.design.steps() or self.design.begin()
         return []
 
     def await_search(self) -> list[str]:
-        self.await_design(*self.study.fidelities)
-        if self.study.optimize and self.fittable:
-            standing = self.settings.standing(self.campaign)
-            if self.campaign.due(STAGE) or not standing.reason:
-                self._checkpoints.propose.get(step=self._size)
-        return []
+        """The checkpoints that stand between now and the end of the search."""
+        if not self.site.leads:
+            return []
+        if steps := self.search.steps() or self.design.steps() or self.await_design(*self.study.fidelities):
+            return steps
+        searching = self.study.optimize and self.fittable and (self.campaign.due(STAGE) or self._has_room())
+        return self.search.begin() if searching else []
 
-    def receipts(self, stage: str) -> list[str]:
-        """Share a stage's due runs among jobs, and name what each job will leave.
+    def requests(self, level: Fidelity) -> dict[str, Any]:
+        """What a level's job asks for. Its time is that of all the runs in its pack."""
 
-        On one machine each job takes the level's next free run until none is left. On a cluster each has its own runs,
-        worth at most one top-level run.
-        """
-        receipts, store = [], self.campaign.store
-        for name, level in self.levels.items():
-            due = {run.id: store.events(run) for run in self.campaign.due(stage) if run.level == level.name}
-            lanes = self._lanes()
-            jobs = min(len(due), lanes) if lanes else ceil(len(due) / int(self.study.top.cost / level.cost))
-            for job in range(jobs):
-                pack = due if lanes else dict(list(due.items())[job::jobs])
-                stem = f"{name}/{digest(pack)}-{job}"
-                write_if_changed(self.results.path(f"steps/packs/{stem}.json"), json.dumps(pack))
-                receipts.append(self.results / f"steps/receipts/{stem}")
-        return receipts
+        def runtime(wildcards: Any) -> int | None:
+            return minutes(level, len(Pack.read(self.results, f"{wildcards.level}/{wildcards.name}").runs))
 
-    def gather(self, level: str) -> str:
+        return level.resources.requests | ({"runtime": runtime} if minutes(level) else {})
+
+    def gather(self, level: str) -> str | list[str]:
         fidelity = self.levels[level]
-        self.await_design(fidelity)
+        if steps := self.await_design(fidelity):
+            return steps
         runs = self.campaign.initial(fidelity.name).digest()
         return self.write(f"ingest/{level}", self.settings.ingest(fidelity.name) | {"runs": runs})
 
@@ -129,14 +132,14 @@ class Plan:
         latents = [] if rank else self.target("reduce")
         return inputs | {"runs": self.results.runs(fidelity.name), "latents": latents}
 
-    def refit(self) -> str:
-        self.await_search()
-        return self.write(
+    def refit(self) -> str | list[str]:
+        return self.await_search() or self.write(
             "refit", {level.name: self.campaign.gained(level.name).digest() for level in self.study.fidelities}
         )
 
-    def record(self) -> str:
-        self.await_search()
+    def record(self) -> str | list[str]:
+        if steps := self.await_search():
+            return steps
         ledger = Ledger.of(self.campaign)
         state = [ledger.runs.digest(), ledger.statuses.tolist(), ledger.aside, self.campaign.store.size()]
         return self.write("record", self.settings.optimize() | {"state": digest(state)})
@@ -170,6 +173,14 @@ class Plan:
         path = self.results / f"settings/{job}.json"
         write_if_changed(Path(path), json.dumps(settings, indent=1))
         return path
+
+    def _has_room(self) -> bool:
+        return self.fittable and not self.settings.standing(self.campaign).reason
+
+    def _count_gpus(self) -> None:
+        study = self.study
+        parts = [*study.fidelities, *study.reduce.values(), study.surrogate, study.optimize, study.infer]
+        self.site.count_gpus(max(part.resources.gpu for part in parts if part))
 
     def _source(self, field: str) -> Fidelity:
         """A field is learned from the cheapest level that has it, so that a change above reruns nothing below."""

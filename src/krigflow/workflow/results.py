@@ -8,8 +8,8 @@ from krigflow.study.model import Study
 
 
 def slug(name: str) -> str:
-    """A user's name as a file name that no other name shares."""
-    return re.sub(r"[^\w+-]", lambda match: f"%{ord(match[0]):02X}", name)
+    """A user's name as a file name that no other name shares. Slurm would expand a % in its log's path."""
+    return re.sub(r"[^\w+-]", lambda match: f"~{ord(match[0]):02X}", name)
 
 
 @dataclass(frozen=True)
