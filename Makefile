@@ -2,13 +2,17 @@ PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
 
-.PHONY: demo test lint install schema pins
+.PHONY: demo test test-cluster lint install schema pins
 
 demo: install
 	$(BIN)/snakemake --cores $(CORES)
 
 test: demo
 	$(BIN)/pytest --numprocesses auto --dist worksteal
+
+# As root: .ci/slurm make test-cluster
+test-cluster: install
+	$(BIN)/pytest -p no:cacheprovider tests/cluster/test_slurm.py
 
 lint: install
 	$(BIN)/ruff check .

@@ -4,7 +4,7 @@ for rank, (stem, fidelity) in enumerate(plan.levels.items()):
         name:
             f"simulate_{rank}"
         input:
-            pack=results / "steps/packs/{level}/{name}.json",
+            pack=plan.simulate,
         output:
             touch(results / "steps/receipts/{level}/{name}"),
         log:

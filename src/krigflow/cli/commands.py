@@ -56,12 +56,12 @@ def run(context: typer.Context, study: StudyFile) -> None:
     from krigflow.study.files import load_study
 
     load_study(study)
-    flags = list(context.args)
+    flags = [word for flag in context.args for word in (flag.split("=", 1) if flag[:10] == "--profile=" else [flag])]
     if flags and not flags[0].startswith("-") and "/" not in flags[0] and flags[0] not in (*STAGES, "all"):
         raise KrigflowError(f'There is no stage "{flags[0]}". {suggest(flags[0], STAGES)}')
     for index, flag in enumerate(flags[:-1]):
         shipped = ROOT / "profiles" / Path(flags[index + 1]).name
-        if flag == "--profile" and shipped.is_dir() and not Path(flags[index + 1]).exists():
+        if flag == "--profile" and shipped.is_dir() and not any(Path(flags[index + 1]).glob("config*.yaml")):
             flags[index + 1] = str(shipped)
     limited = any(
         flag.startswith(("-c", "-j", "--cores", "--jobs", "--profile")) and not flag.startswith("--con")

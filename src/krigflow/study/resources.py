@@ -67,10 +67,11 @@ class RunResources(Resources):
     @property
     def requests(self) -> dict[str, int | str]:
         """A job with `mpi` is not started by srun, so that its launcher has the whole allocation to start ranks in."""
+        asked = super().requests | {"cpus_per_task": self.threads}
         if self.tasks == 1:
-            return super().requests | ({"mpi": 0} if self.launcher else {})  # the plugin refuses a true one for 1 rank
-        ranks = {"mpi": 1, "tasks": self.tasks, "cpus_per_task": self.threads}
+            return asked | ({"mpi": 0} if self.launcher else {})  # the plugin refuses a true one for one rank
+        ranks = {"mpi": 1, "tasks": self.tasks}
         ranks |= {"nodes": self.nodes} if self.nodes else {}
         ranks |= {"tasks_per_gpu": 0} if self.gpu else {}  # or the plugin would ask for `tasks` on each GPU
         ranks["mem_mb_per_cpu"] = ceil(self.mem_mb / self.cores) if self.mem_mb else RANK_MB  # --mem is a node's
-        return super().requests | ranks
+        return asked | ranks

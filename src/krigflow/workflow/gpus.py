@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from itertools import count, takewhile
 from pathlib import Path
 
@@ -37,13 +37,13 @@ def using(wanted: int, scheduled: bool) -> Iterator[int]:
     found = devices() if wanted else []
     if wanted and not found:
         log.warning("This job asks for a GPU, and this machine shows none: it runs on the CPU.")
-    if scheduled:
-        yield wanted if found else 0
-        return
-    if found and VISIBLE not in os.environ:
+    if found and not scheduled and VISIBLE not in os.environ:
         os.environ["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"  # the order in which nvidia-smi counts them
-    with leased(found, min(wanted, len(found))) as taken:
-        os.environ[VISIBLE] = ",".join(taken)
+    with nullcontext(found[:wanted]) if scheduled else leased(found, min(wanted, len(found))) as taken:
+        if not scheduled:
+            os.environ[VISIBLE] = ",".join(taken)
+        if taken:
+            log.info("This job has GPU %s", ", ".join(taken))
         yield len(taken)
 
 

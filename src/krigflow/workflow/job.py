@@ -1,6 +1,8 @@
 """What every script does around its own work: read the study, log, and end on a message if the user must act."""
 
+import gc
 import logging
+import signal
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -72,6 +74,7 @@ class Job:
 @contextmanager
 def running(snakemake: Any) -> Iterator[Job]:
     """Take the job's hardware. Messages go to its log and to the terminal, a fault of ours with its traceback."""
+    gc.freeze()  # or each collection, and the exit, would walk every imported module
     show_progress()
     log.addHandler(logging.FileHandler(snakemake.log[0], mode="w", encoding="utf-8"))
     try:
@@ -82,6 +85,10 @@ def running(snakemake: Any) -> Iterator[Job]:
     except KrigflowError as error:
         log.error("Error: %s", error)
         sys.exit(1)
+    except SystemExit as end:
+        if end.code == 128 + signal.SIGTERM:
+            log.error("The job was ended from outside. If it passed its time limit, raise `runtime` under `resources`.")
+        raise
     except Exception:
         log.exception("The job failed.")
         sys.exit(1)

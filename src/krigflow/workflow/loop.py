@@ -88,7 +88,7 @@ class Loop:
         if self.patience is None or not self._has_room():
             self._free_since = None
             if inherited:
-                self._sleep((now - self._launched) / 10, PAUSES[1])
+                self._sleep(2 + (now - self._launched) / 4, PAUSES[1])
             return
         self._free_since = self._free_since or now
         if (waited := now - self._free_since) < self.patience:

@@ -1,14 +1,16 @@
 """The cluster jobs that outlive a killed launch. The next one leaves their runs to them."""
 
 import logging
+import os
 import shutil
 
 from filelock import Timeout
 
 from krigflow.rounds.campaign import Campaign
+from krigflow.storage.files import write_if_changed
 from krigflow.workflow.packs import Pack
 from krigflow.workflow.results import Results
-from krigflow.workflow.schedulers import Scheduler, number
+from krigflow.workflow.schedulers import SCHEDULERS, Scheduler, number
 from krigflow.workflow.site import Site
 
 log = logging.getLogger(__name__)
@@ -32,6 +34,7 @@ class Orphans:
             if self._suspects & pack.runs.keys():
                 self._packs.append(pack)
             else:
+                pack.claim.unlink(missing_ok=True)
                 file.unlink()
 
     def holding(self, campaign: Campaign) -> set[str]:
@@ -48,12 +51,22 @@ class Orphans:
 
     def _queued(self) -> set[str]:
         """While the scheduler does not answer, every job is taken to be alive."""
-        jobs = [(pack, job) for pack in self._packs if (job := self._site.job_id(pack.receipt))]
+        jobs = [(pack, job) for pack in self._packs if (job := self._job(pack))]
         if not (jobs and (scheduler := Scheduler.here())):
             return set()
         alive = scheduler.jobs()
         self._packs = [pack for pack, job in jobs if alive is None or number(job) in alive]
         return {name for pack in self._packs for name in pack.runs}
+
+    def _job(self, pack: Pack) -> str | None:
+        """Snakemake keeps a job's id only until it starts, and from then on the job has left its own."""
+        return self._site.job_id(pack.receipt) or (pack.claim.read_text() if pack.claim.exists() else None)
+
+
+def claim(pack: Pack) -> None:
+    """Called in a cluster job as it starts."""
+    if job := next(filter(None, (os.environ.get(one.variable) for one in SCHEDULERS.values())), None):
+        write_if_changed(pack.claim, job)
 
 
 def _locked(campaign: Campaign, name: str) -> bool:

@@ -35,6 +35,11 @@ class Pack:
         return self.results.path(f"steps/packs/{self.stem}.json")
 
     @property
+    def claim(self) -> Path:
+        """Holds the scheduler's id of the job that last started on the pack."""
+        return self.file.with_suffix(".job")
+
+    @property
     def receipt(self) -> str:
         return self.results / f"steps/receipts/{self.stem}"
 

@@ -17,7 +17,7 @@ from krigflow.study.model import Study
 from krigflow.study.resources import Resources
 from krigflow.study.stages import Reduce
 from krigflow.workflow.loop import Loop
-from krigflow.workflow.orphans import Orphans
+from krigflow.workflow.orphans import Orphans, claim
 from krigflow.workflow.packs import Pack, minutes
 from krigflow.workflow.results import Results, slug
 from krigflow.workflow.settings import Settings
@@ -99,11 +99,17 @@ class Plan:
         searching = self.study.optimize and self.fittable and (self.campaign.due(STAGE) or self._has_room())
         return self.search.begin() if searching else []
 
+    def simulate(self, wildcards: Any) -> Path:
+        pack = self._pack(wildcards)
+        if not self.site.leads:
+            claim(pack)
+        return pack.file
+
     def requests(self, level: Fidelity) -> dict[str, Any]:
         """What a level's job asks for. Its time is that of all the runs in its pack."""
 
         def runtime(wildcards: Any) -> int | None:
-            return minutes(level, len(Pack.read(self.results, f"{wildcards.level}/{wildcards.name}").runs))
+            return minutes(level, len(self._pack(wildcards).runs))
 
         return level.resources.requests | ({"runtime": runtime} if minutes(level) else {})
 
@@ -173,6 +179,9 @@ class Plan:
         path = self.results / f"settings/{job}.json"
         write_if_changed(Path(path), json.dumps(settings, indent=1))
         return path
+
+    def _pack(self, wildcards: Any) -> Pack:
+        return Pack.read(self.results, f"{wildcards.level}/{wildcards.name}")
 
     def _has_room(self) -> bool:
         return self.fittable and not self.settings.standing(self.campaign).reason

@@ -5,7 +5,6 @@ import os
 from typing import Any
 
 SAVED = "KRIGFLOW_ALLOCATION"
-THREADS = ("OMP", "GOTO", "OPENBLAS", "MKL", "NUMEXPR")
 
 
 def remember_allocation() -> None:
@@ -14,15 +13,12 @@ def remember_allocation() -> None:
 
 
 def prepare_ranks(resources: Any) -> None:
-    """Snakemake has told every library to use all the job's cores, of which a rank has only its share."""
+    """Give the allocation back to a job that has a launcher."""
     allocation = json.loads(os.environ.pop(SAVED, "{}"))
     if resources.get("mpi") is None:
         return
-    os.environ.update(allocation)
-    threads = str(resources.get("cpus_per_task") or os.environ.get("OMP_NUM_THREADS", 1))
-    os.environ.update({f"{library}_NUM_THREADS": threads for library in THREADS}, VECLIB_MAXIMUM_THREADS=threads)
-    if allocation:
-        os.environ["SRUN_CPUS_PER_TASK"] = threads  # since Slurm 22.05, srun does not inherit it
+    if allocation:  # since Slurm 22.05, srun does not inherit the threads of a task
+        os.environ.update(allocation, SRUN_CPUS_PER_TASK=str(resources["cpus_per_task"]))
     # Open MPI would pin each rank to one core, and the ranks of concurrent jobs to the same ones.
     os.environ.setdefault("OMPI_MCA_hwloc_base_binding_policy", "none")
     os.environ.setdefault("PRTE_MCA_hwloc_default_binding_policy", "none")

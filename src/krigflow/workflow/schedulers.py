@@ -35,7 +35,7 @@ class Request:
         names = {key: key for key in ("tasks", "nodes", "mem_mb", "runtime", "gpu", "gpu_model")}
         names |= {"cpus_per_task": "threads", "slurm_partition": "partition", "slurm_account": "account"}
         given = {ours: resources[key] for key, ours in names.items() if resources.get(key) not in (None, "<TBD>")}
-        job = cls(name, log, **{"threads": threads} | given)
+        job = replace(cls(name, log, threads=threads), **given)
         return replace(job, mem_mb=resources.get("mem_mb_per_cpu", 0) * job.cores or job.mem_mb)
 
     @property
