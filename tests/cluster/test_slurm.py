@@ -62,8 +62,9 @@ def launch(bench, profile, installed):
     @contextmanager
     def launching(*targets):
         words = [sys.executable, "-m", "krigflow", "run", bench.save(), *targets, "--profile", profile]
+        words = ["env", "--default-signal=INT", *words, *PROFILES[profile]]  # a shell's background jobs ignore it
         with (bench.folder / "launch.log").open("w") as log:
-            child = subprocess.Popen(words + PROFILES[profile], cwd=bench.folder, env=installed, stdout=log, stderr=log)
+            child = subprocess.Popen(words, cwd=bench.folder, env=installed, stdout=log, stderr=log)
         try:
             yield child
         finally:
@@ -142,7 +143,7 @@ def test_each_job_gets_what_its_level_or_stage_declares(bench, launch, profile):
 
 @both
 def test_a_killed_launch_is_resumed_and_no_run_is_lost_or_repeated(held, launch):
-    held.high |= {"simulator": {"python": "held.py:gated"}, "runs": 4, "resources": {"threads": 4, "pack": 2}}
+    held.high |= {"simulator": {"python": "held.py:gated"}, "runs": 4, "resources": {"threads": 16, "pack": 2}}
     with launch("ingest") as child:
         until(lambda: held.calls() and jobs(held, "pending"), child)
     submitted = jobs(held)
@@ -158,11 +159,14 @@ def test_a_killed_launch_is_resumed_and_no_run_is_lost_or_repeated(held, launch)
 
 @both
 def test_a_cancelled_run_is_tried_again_and_an_interrupt_cancels_the_rest(held, launch):
-    held.high |= {"simulator": {"python": "held.py:gated"}, "runs": 2, "resources": {"pack": 2}}
+    """mpiexec answers a signal with the status 1, which must not pass for the solver's verdict."""
+    (held.folder / "rank.py").write_text("import held, json\nheld.gated(json.load(open('parameters.json')))\n")
+    simulator = {"command": f"{sys.executable} rank.py"}
+    held.high |= {"simulator": simulator, "runs": 2, "resources": {"pack": 2, "tasks": 2}}
     with launch("ingest") as child:
-        until(held.calls, child)
-        subprocess.run(["scancel", *jobs(held)], check=True)
         until(lambda: len(held.calls()) == 2, child)
+        subprocess.run(["scancel", *jobs(held)], check=True)
+        until(lambda: len(held.calls()) == 4, child)
         child.send_signal(signal.SIGINT)
         assert child.wait(200) == 1
     assert jobs(held) == []

@@ -75,8 +75,9 @@ class Loop:
 
     def _hand_out(self) -> tuple[list[Pack], bool]:
         """Packs for the due runs that no job has, and whether the jobs of an earlier launch have any."""
-        campaign = self._campaign()
-        due, held = campaign.due(self.stage), self._orphans.holding(campaign)
+        held = self._orphans.holding(self._campaign())
+        campaign = self._campaign()  # again, since a job that has just let go may have stored its runs
+        due = campaign.due(self.stage)
         fresh = [run for run in due if run.id not in held and run.id not in self._given]
         self._given |= {run.id for run in fresh}
         packs = share(campaign, fresh, self._site.cores, together=self.patience is None)

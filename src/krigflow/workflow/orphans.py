@@ -25,7 +25,7 @@ class Orphans:
     def sweep(self, campaign: Campaign) -> None:
         """Delete the steps of earlier launches, but for the packs that a job in the queue may yet read."""
         results = Results(campaign.study)
-        self._suspects = {run.id for run in campaign.select(status="pending")}
+        self._suspects = _unfinished(campaign)
         for folder in results.path("steps").glob("*"):
             if folder.name != "packs":
                 shutil.rmtree(folder, ignore_errors=True)
@@ -39,7 +39,7 @@ class Orphans:
 
     def holding(self, campaign: Campaign) -> set[str]:
         """The pending runs that such a job has yet to make. On one machine, a new job simply waits for their locks."""
-        self._suspects &= {run.id for run in campaign.select(status="pending")}
+        self._suspects &= _unfinished(campaign)
         if self._site.cores or not self._suspects:
             return set()
         queued = self._queued()
@@ -67,6 +67,10 @@ def claim(pack: Pack) -> None:
     """Called in a cluster job as it starts."""
     if job := next(filter(None, (os.environ.get(one.variable) for one in SCHEDULERS.values())), None):
         write_if_changed(pack.claim, job)
+
+
+def _unfinished(campaign: Campaign) -> set[str]:
+    return {run.id for run in campaign.select(status="pending")} | campaign.extractions.keys()
 
 
 def _locked(campaign: Campaign, name: str) -> bool:
