@@ -57,7 +57,7 @@ def round_overhead(folder, batch):
         seconds.append(launch(folder, "optimize")[0])
         rounds.append(len(store.rounds("optimize")) - before)
         if not total:
-            launch(folder, "surrogate")
+            launch(folder, "surrogate")  # so that neither timed launch fits the design
     return (seconds[2] - seconds[1]) / (rounds[2] - rounds[1])
 
 

@@ -156,9 +156,10 @@ def test_a_restart_leaves_runs_to_the_jobs_that_have_them(launch, program, monke
     program("squeue", "")
     one.end("pause")
     assert one.kinds() == ["landed"] * 3
-    one.land(queued)
+    (damaged := one.pack(lost).file).write_text("{")
+    one.finish(queued)
     one.restart()
-    assert not first.file.exists()
+    assert not first.file.exists() and not damaged.exists()
 
 
 def test_rounds_go_on_around_a_slow_run_on_another_gpu(held, program, monkeypatch):

@@ -104,7 +104,7 @@ def test_each_job_gets_what_its_level_or_stage_declares(bench, launch, profile):
     np.savetxt(bench.folder / "shapes.csv", np.sin(np.outer(np.linspace(0, 2, 24), np.arange(1, 5))), delimiter=",")
     ranks = {"tasks": 2, "threads": 2, "mem_mb": 4000, "pack": 2}
     levels = {
-        "a job": (0.25, 3, "", {"runtime": 7, "mem_mb": 1500, "partition": "narrow"}),
+        "a job": (0.25, 3, "", {"runtime": 7, "mem_mb": 1500, "partition": "narrow", "launcher": "srun"}),
         "gpu": (0.5, 1, "", {"gpu": 1, "gpu_model": "null", "threads": 2}),
         "srun": (1, 1, "mpi", ranks | {"launcher": "srun -n {tasks}", "gpu": 1, "nodes": 1}),
         "mpiexec": (1, 2, "mpi", ranks),

@@ -3,6 +3,7 @@
 import logging
 import os
 import shutil
+from contextlib import suppress
 
 from filelock import Timeout
 
@@ -30,12 +31,13 @@ class Orphans:
             if folder.name != "packs":
                 shutil.rmtree(folder, ignore_errors=True)
         for file in results.path("steps/packs").glob("*/*.json"):
-            pack = Pack.read(results, f"{file.parent.name}/{file.stem}")
-            if self._suspects & pack.runs.keys():
-                self._packs.append(pack)
-            else:
-                pack.claim.unlink(missing_ok=True)
-                file.unlink()
+            with suppress(ValueError):  # a damaged one is of no use to its job either
+                pack = Pack.read(results, f"{file.parent.name}/{file.stem}")
+                if self._suspects & pack.runs.keys():
+                    self._packs.append(pack)
+                    continue
+            for one in file.parent.glob(f"{file.stem}.*"):
+                one.unlink()
 
     def holding(self, campaign: Campaign) -> set[str]:
         """The pending runs that such a job has yet to make. On one machine, a new job simply waits for their locks."""
