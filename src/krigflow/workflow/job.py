@@ -1,6 +1,8 @@
 """What every script does around its own work: read the study, log, and end on a message if the user must act."""
 
+import gc
 import logging
+import signal
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -9,11 +11,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from krigflow.errors import KrigflowError
+from krigflow.neural import hardware
 from krigflow.storage.files import atomically
 from krigflow.storage.tables import as_csv
 from krigflow.study.files import validate
 from krigflow.study.levels import Fidelity
 from krigflow.study.model import Study
+from krigflow.workflow import gpus
+from krigflow.workflow.ranks import prepare_ranks
 from krigflow.workflow.results import Results, slug
 
 if TYPE_CHECKING:
@@ -68,14 +73,22 @@ class Job:
 
 @contextmanager
 def running(snakemake: Any) -> Iterator[Job]:
-    """Messages go to the job's log and to the terminal. A fault of ours goes to both with its traceback."""
+    """Take the job's hardware. Messages go to its log and to the terminal, a fault of ours with its traceback."""
+    gc.freeze()  # or each collection, and the exit, would walk every imported module
     show_progress()
     log.addHandler(logging.FileHandler(snakemake.log[0], mode="w", encoding="utf-8"))
     try:
-        yield Job(snakemake, validate(snakemake.config["study"], Path(snakemake.config["folder"])))
+        prepare_ranks(snakemake.resources)
+        with gpus.using(snakemake.resources.get("gpu", 0), snakemake.config["scheduled"]) as count:
+            hardware.request(snakemake.threads, count)
+            yield Job(snakemake, validate(snakemake.config["study"], Path(snakemake.config["folder"])))
     except KrigflowError as error:
         log.error("Error: %s", error)
         sys.exit(1)
+    except SystemExit as end:
+        if end.code == 128 + signal.SIGTERM:
+            log.error("The job was ended from outside. If it passed its time limit, raise `runtime` under `resources`.")
+        raise
     except Exception:
         log.exception("The job failed.")
         sys.exit(1)
