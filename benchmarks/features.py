@@ -16,6 +16,7 @@ import krigflow as kf
 from krigflow.rounds.design import design_points
 from krigflow.storage.readings import space_of
 from krigflow.study.files import load_study
+from krigflow.study.region import Region
 
 BURGERS = Path(__file__).parents[1] / "examples" / "burgers"
 
@@ -63,7 +64,7 @@ def burgers():
     solve, space = run_path(str(BURGERS / "burgers.py"))["solve"], space_of(load_study(BURGERS / "study.yaml"), {})
     grids, errors = [np.linspace(0, 2 * np.pi, modes + 1) for modes in (15, 20, 60)], []
     for seed in range(5):
-        x = design_points(space, 164, seed)
+        x = design_points(Region(space), 164, seed)
         *levels, held_out = (
             (part, np.array([solve(*point, modes) for point in part]))
             for part, modes in [(x[:64], 15), (x[:29], 20), (x[:11], 60), (x[64:], 60)]

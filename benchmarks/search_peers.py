@@ -63,7 +63,7 @@ def entropy_proposal(levels, costs):
         model,
         torch.rand(1000, d + 1, dtype=torch.double),
         cost_aware_utility=InverseCostWeightedUtility(price),
-        project=partial(project_to_target_fidelity, target_fidelities={d: 1.0}),
+        project=partial(project_to_target_fidelity, d=d + 1, target_fidelities={d: 1.0}),
     )
     options = {"q": 1, "num_restarts": 10, "raw_samples": 512, "fixed_features_list": [{d: 0.5}, {d: 1.0}]}
     point = optimize_acqf_mixed(acquisition, _cube(d + 1), **options)[0].detach().numpy()
@@ -76,7 +76,9 @@ def smt_optim(meter, seed):
     functions = [lambda x, level=level: level(x)[0] for level in meter.levels]
     settings = {"xt_init": _starts(meter, seed), "seed": seed, "results_dir": None}
     bounds = np.tile([0.0, 1.0], (meter.dimension, 1))
-    minimize(functions, bounds, "mfsego", list(meter.costs), max_iter=MOST_ROUNDS, driver_kwargs=settings, verbose=False)
+    minimize(
+        functions, bounds, "mfsego", list(meter.costs), max_iter=MOST_ROUNDS, driver_kwargs=settings, verbose=False
+    )
 
 
 def _starts(meter, seed):

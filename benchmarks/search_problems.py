@@ -74,6 +74,7 @@ FURTHER = {
     "piston": Search(7, 40, (partial(piston, spring=1.3, heat=0.8), piston)),
     "wells4": Search(4, 40, (partial(wells, seed=1, blur=0.02), partial(wells, seed=1))),
     "wells5": Search(5, 50, tuple(partial(wells, seed=2, blur=b) for b in (0.05, 0.015, 0)), (0.02, 0.2, 1.0)),
+    "swapped": Search(4, 40, (lambda x: wells(x, 11) + 0.9 * wells(x, 12) * (1 - x[:, 0]), partial(wells, seed=11))),
     "waves3": Search(3, 40, (lambda x: waves(x, 3) + 0.3 * waves(x, 4, 2), partial(waves, seed=3))),
     "waves4": Search(4, 50, (lambda x: 2 * waves(x, 5, 3) + 0.4 * waves(x, 6, 3), lambda x: waves(x, 5, 3))),
     "opposed": Search(2, 30, (lambda x: 0.2 * x[:, 0] - waves(x, 7, 5), lambda x: waves(x, 7, 5))),

@@ -29,8 +29,11 @@ def trial(case):
     warnings.simplefilter("ignore")
     logging.disable()
     meter, start = Meter(problem), time.process_time()
-    with redirect_stdout(None), suppress(Over, *(np.linalg.LinAlgError, RuntimeError, ValueError) * (method in PEERS)):
-        METHODS[method](meter, seed)
+    try:
+        with redirect_stdout(None), suppress(Over):
+            METHODS[method](meter, seed)
+    except (RuntimeError, ValueError) as error:
+        print(f"{case} counts as a miss: it raised {error!r:.200}", flush=True)
     runs = np.bincount(meter.ranks, minlength=len(meter.costs)).tolist()
     return {"case": case, "cost": meter.result, "runs": runs, "seconds": time.process_time() - start}
 

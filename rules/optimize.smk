@@ -28,8 +28,10 @@ checkpoint propose:
 rule record:
     input:
         settings=lambda _: plan.record(),
+        model=lambda _: plan.judge(),
     output:
         **({"progress": results / "optimize/progress.h5"} if study.optimize else {}),
+        **({"front": results / "pareto.csv"} if plan.has_front else {}),
         ledger=results / "optimize/ledger.h5",
         table=results / "history.csv",
     log:

@@ -14,6 +14,5 @@ awk '
     END {
         if (!nodes || !mass) exit 1
         printf "mass = %.7g\ndeflection = %.7g\nstress = %.7g\n", mass, sag / nodes, stress
-        printf "flexibility = %.7g\n", mass * sag / nodes
     }
 ' bracket.dat >results.txt

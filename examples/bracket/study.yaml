@@ -8,7 +8,6 @@ outputs:
   mass: {} # kg
   deflection: {} # mm
   stress: {} # MPa
-  flexibility: {} # mass times deflection
 fidelities:
   - name: coarse
     cost: 0.05
@@ -28,4 +27,10 @@ fidelities:
       results: results.txt
       keep: [bracket.inp, bracket.dat]
       timeout: 600
-optimize: {minimize: flexibility, budget: 10}
+optimize:
+  minimize: mass
+  constraints:
+    stress: {max: 200}
+    deflection: {max: 2}
+    taper: {sum: {root: 1, middle: -1}, min: 0}
+  budget: 10

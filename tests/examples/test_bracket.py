@@ -28,7 +28,6 @@ def test_both_meshes_approach_beam_theory(tmp_path):
     coarse, fine = found
     assert coarse["mass"] == pytest.approx(mass, rel=1e-5) == fine["mass"]
     assert fine["deflection"] == pytest.approx(deflection, rel=0.01)
-    assert fine["flexibility"] == pytest.approx(mass * deflection, rel=0.01)
     assert coarse["deflection"] == pytest.approx(deflection, rel=0.05)
     assert coarse["stress"] < fine["stress"] == pytest.approx(stress, rel=0.05)
     kept = {".krigflow", "bracket.inp", "bracket.dat", "log.txt", "parameters.json", "results.txt"}

@@ -1,5 +1,6 @@
 """Turning what callers pass into what the package works on."""
 
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any, TypeVar
@@ -12,30 +13,47 @@ from threadpoolctl import ThreadpoolController
 from krigflow.errors import KrigflowError
 from krigflow.latent.space import LatentSpace
 from krigflow.study.space import Column, Space, Vector
+from krigflow.study.variables import Input
 
 THREADED = 1000  # runs below which a second thread costs more than it gives
+Bounds = ArrayLike | Sequence[tuple[float, float] | Mapping[str, Any]] | LatentSpace
 Settings = TypeVar("Settings", bound=BaseModel)
 
 
-def as_space(bounds: ArrayLike | LatentSpace) -> Space:
-    """A box, from a (lower, upper) pair for each input; or the vectors of a latent space."""
+def as_space(bounds: Bounds | None) -> Space:
+    """From a latent space; or, for each input, a (lower, upper) pair or a dict of the keys that it has in a study."""
     if isinstance(bounds, LatentSpace):
         return Space((Vector(Column("x", len(bounds.coder.centre)), bounds),))
     try:
-        ends = np.atleast_2d(np.asarray(bounds, float))
-    except (TypeError, ValueError):
-        ends = np.empty(0)
-    if ends.shape[1:] != (2,) or not (np.isfinite(ends).all() and (ends[:, 0] < ends[:, 1]).all()):
-        raise KrigflowError(f"The bounds are {bounds!r:.80}. Give a finite (lower, upper) pair for each input.")
-    return Space.box(*ends.T)
+        listed = list(bounds)  # type: ignore[arg-type]
+        entries = [listed] if listed and np.isscalar(listed[0]) else listed
+        specs = [Input(**(one if isinstance(one, Mapping) else {"bounds": tuple(one)})) for one in entries]
+        cause = (
+            ""
+            if specs and not any(spec.size for spec in specs)
+            else "a vector needs `kf.reduce`" * bool(specs) or "empty"
+        )
+    except (TypeError, ValidationError) as error:
+        cause = _cause(error) if isinstance(error, ValidationError) else "not a list"
+    if cause:
+        mend = "Give each input a finite (lower, upper) pair, or a dict of its keys in a study."
+        raise KrigflowError(f"The bounds are {bounds!r:.80} ({cause}). {mend}")
+    return Space(tuple(spec.axis(f"x{index}") for index, spec in enumerate(specs)))
 
 
 def as_settings(kind: type[Settings], **values: Any) -> Settings:
     try:
         return kind(**values)
     except ValidationError as error:
-        first = error.errors()[0]
-        raise KrigflowError(f"{first['loc'][0]}={first['input']!r:.60}: {first['msg']}.") from None
+        raise KrigflowError(f"{_cause(error)}.") from None
+
+
+def _cause(error: ValidationError) -> str:
+    first = error.errors()[0]
+    message = first["msg"].removeprefix("Value error, ").rstrip(".")
+    keys = first["loc"] or getattr(first.get("ctx", {}).get("error"), "keys", ())
+    value = f"={first['input']!r:.60}" if first["loc"] else ""
+    return f"{keys[0]}{value}: {message}" if keys else message
 
 
 def as_seed(seed: object) -> int:

@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from krigflow.api.arguments import as_seed, as_settings, as_space, threads_for
+from krigflow.api.arguments import Bounds, as_seed, as_settings, as_space, threads_for
 from krigflow.errors import KrigflowError
 from krigflow.fidelity.model import Model, as_points
-from krigflow.latent.space import LatentSpace
 from krigflow.records import Array
 from krigflow.storage.runs import Runs
 from krigflow.study.meshes import carried, interpolation
@@ -35,7 +34,7 @@ def fit(
     input_warp: str = "auto",
     hyperparameters: str = "auto",
     coupling: str = "auto",
-    bounds: ArrayLike | LatentSpace | None = None,
+    bounds: Bounds | None = None,
     categorical: Sequence[int] = (),
     coordinates: Sequence[ArrayLike] | None = None,
     seed: int = 0,
@@ -68,9 +67,13 @@ def fit(
         mend = "Give an input that a cheap level lacks as a column of NaN, and a field on two meshes its `coordinates`."
         raise KrigflowError(f"The levels have (inputs, outputs) = {shapes}. {mend}")
     x = np.vstack([one.x for one in runs])
-    space = _around(x) if bounds is None else as_space(bounds)
-    if (width := sum(column.width for column in space.columns)) != shapes[0][0]:
-        raise KrigflowError(f"The bounds are for {width} inputs, but the runs have {shapes[0][0]}. Make them agree.")
+    if not len(x):
+        raise KrigflowError("There are no runs. Give the top level at least 2.")
+    space = Space.around(x) if bounds is None else as_space(bounds)
+    if space.width != shapes[0][0]:
+        raise KrigflowError(
+            f"The bounds are for {space.width} inputs, but the runs have {shapes[0][0]}. Make them agree."
+        )
     for index in np.atleast_1d(categorical).tolist():
         space = _with_choice(space, index, x)
     model = Model.start(
@@ -141,12 +144,3 @@ def _with_choice(space: Space, index: int, x: Array) -> Space:
         raise KrigflowError(f"Input {index} is categorical. Number its choices from 0 to at most {MOST_CHOICES - 1}.")
     axis = Choice(Column.of(f"x{index}", None, list(range(int(values.max()) + 1))))
     return Space((*space.axes[:index], axis, *space.axes[index + 1 :]))
-
-
-def _around(x: Array) -> Space:
-    """The smallest box around the runs. An input that never varies gets a range of its own size."""
-    if not len(x):
-        raise KrigflowError("There are no runs. Give the top level at least 2.")
-    low, high = np.nanmin(x, axis=0), np.nanmax(x, axis=0)
-    margin = np.where(low == high, np.where(low, np.abs(low), 1) / 2, 0)
-    return Space.box(low - margin, high + margin)

@@ -24,6 +24,7 @@ REASONS = {
     "waiting": "The search is waiting for the pending runs. Append their results to your table, with their ids.",
     "budget": "What is left of the budget buys no top-level run. Raise it to go on.",
     "converged": "The search has converged. Lower `tolerance` to go on.",
+    "target": "The search has reached its target. Change or remove it to go on.",
 }
 
 
@@ -91,7 +92,13 @@ def _show_search(campaign: Campaign) -> None:
         inputs = {
             c.name: [cells[h] for h in c.headers] if c.size else cells[c.name][0] for c in campaign.study.input_columns
         }
-        print(f"Best so far: {progress.measure} = {progress.values[progress.best]:.6g}, at {_listed(inputs)}.")
+        print(f"Best so far: {progress.measure} = {progress.values[progress.best, 0]:.6g}, at {_listed(inputs)}.")
+        if {*progress.outputs} & {*campaign.study.noisy}:
+            print("That is as measured, noise included. The report judges the runs by the surrogate.")
+    elif len(progress.front):
+        print(f"The Pareto front has {len(progress.front)} runs.")
+    elif progress.goal != "explore" and campaign.select(campaign.study.top.name, status="finished"):
+        print("No top-level run keeps to the bounds and the constraints yet.")
     check_budget(campaign)
     print(REASONS["" if campaign.due("design") or campaign.due("optimize") else progress.reason])
 

@@ -6,11 +6,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from krigflow.fidelity.level import Level
-from krigflow.fidelity.member import Seen
-from krigflow.gp.exact import Process
 from krigflow.records import Array
-
-NUDGE = 1e-3  # of the level below, on its standard scale
 
 
 def between(level: Level, rank: int, anchors: Array) -> Callable[[Array], Array]:
@@ -29,27 +25,16 @@ def between(level: Level, rank: int, anchors: Array) -> Callable[[Array], Array]
         return lambda x: np.zeros((len(x), len(anchors)))
     lower, beneath = between(level.lower, rank, anchors), level.beneath(anchors[:0])
     at_runs, pinned = lower(level.x), []
-    for process, runs in zip(level.processes, level.seen, strict=True):
-        slopes = _slopes(process, runs, runs, level.below.covariance)
+    for process, slopes in zip(level.processes, level.slopes_at_runs, strict=True):
         pinned.append(solve_triangular(np.array(process.factors), slopes[..., None] * at_runs, lower=True))
 
     def covariance(x: Array) -> Array:
         below, inherited, total = beneath(x), lower(x), np.zeros((len(x), len(anchors)))
         for index, draws in enumerate(level.draws(x, below)):
-            slopes = _slopes(level.processes[index], draws.seen, level.seen[index], below.covariance)
+            slopes = level.slopes(index, draws.seen, below)
             weights = level.members[index].weights[:, None] * draws.slope
             total += (weights * slopes).sum(axis=0)[:, None] * inherited
             total -= np.tensordot(weights[..., None] * draws.v, pinned[index], ([0, 2], [0, 1]))
         return total
 
     return covariance
-
-
-def _slopes(process: Process, seen: Seen, runs: Seen, covariance: Array) -> Array:
-    """The derivative (s, m) of the process's mean in the level below."""
-    points = seen.points
-    if seen.slope is None:
-        return np.zeros((len(process.theta), len(points.x)))
-    nudged = (seen._replace(points=points._replace(mean=points.mean + step)) for step in (NUDGE, -NUDGE))
-    above, below = (process.predict(one.paired(runs, covariance))[0] for one in nudged)
-    return (above - below) / (2 * NUDGE) * seen.slope

@@ -20,6 +20,8 @@ from krigflow.records import Array
 SCOUTED = 300  # over the number of runs: how many draws from the prior are tried as starts
 # Newton's steps shrink a log variance quickly and grow it slowly.
 NOISY_START, QUIET_START, QUIETEST = -9.0, -14.0, -20.0
+TRUST = {"offset": 6.0, "none": 3.0}  # the log odds that a search gives these links over the others
+CROWDED = 1.5  # runs that see less than the spread of the level below over this understate their own
 
 
 class Choice(NamedTuple):
@@ -49,6 +51,7 @@ class Trial:
     bares: Sequence[Level]
     noise: str
     rng: np.random.Generator
+    trusting: bool = False
 
     def part(self, count: int) -> "Trial":
         """The same on that many of the runs."""
@@ -70,7 +73,8 @@ class Trial:
         mode = find_mode(likelihood, prior, start if near else self._scouted(likelihood, prior, start))
         stretch = sum(np.log(m.warp.forward(bare.y)[1]).sum() for bare, m in zip(self.bares, members, strict=True))
         share = 1 - 1 / likelihood.runs  # one run is spent on the constant
-        return Candidate(members, likelihood, prior, mode, float(mode.evidence + share * stretch))
+        odds = TRUST.get(choice.link, 0) * self.trusting
+        return Candidate(members, likelihood, prior, mode, float(mode.evidence + share * stretch + odds))
 
     def narrowed(self, choice: Choice, near: Candidate) -> dict[Choice, Candidate]:
         """The choice trained variationally on the level below, if that is uncertain. It pays its divergence."""
@@ -125,4 +129,12 @@ def _warps(bare: Level, choice: Choice) -> tuple[Warp, Warp | None]:
         lower = Warp.over(bare.lower.y, choice.warp if choice.warp != "sigmoid" or saturates(bare.lower.y) else "none")
     lower = lower.standardising(bare.lower.y)
     own = own.standardising(bare.y, otherwise=lower.spread if own.kind == lower.kind else None)
+    if own.kind == lower.kind:
+        own = replace(own, spread=max(own.spread, lower.spread * min(own.spread / _seen(bare, lower), 1)))
     return own, None if choice.link == "none" else lower
+
+
+def _seen(bare: Level, lower: Warp) -> float:
+    """The spread of the level below at this level's runs. A search's runs crowd where it is least, and see little."""
+    seen = np.std(lower.forward(bare.below.mean)[0], ddof=len(bare.y) > 1)
+    return lower.spread * float(np.clip(CROWDED * seen, 1e-300, 1))

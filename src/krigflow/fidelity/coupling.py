@@ -14,12 +14,12 @@ import numpy as np
 from krigflow.fidelity.basis import Basis
 from krigflow.fidelity.gain import fit_gain
 from krigflow.fidelity.level import Level
-from krigflow.fidelity.outliers import without_outliers
+from krigflow.fidelity.outliers import HUGE, LARGE, without_outliers
 from krigflow.fidelity.output import Layer, Output, inherited
 from krigflow.fidelity.selection import fit_levels
 from krigflow.latent.space import LatentSpace
 from krigflow.records import Array
-from krigflow.study.stages import Method
+from krigflow.study.stages import Fitting
 
 FEW_VALUES = 8  # an output with more is a field, and its values are taken to be in the same units
 MINOR = 0.02  # of the largest coordinate's spread: below it, a coordinate is fitted with less effort
@@ -35,7 +35,7 @@ class Data(NamedTuple):
     cheap: bool
 
 
-def fit_output(data: Data, lower: Output | None, latent: LatentSpace | None, method: Method, seed: int) -> Output:
+def fit_output(data: Data, lower: Output | None, latent: LatentSpace | None, method: Fitting, seed: int) -> Output:
     """Fit runs on top of the level below.
 
     A latent space that reconstructs a field well can still bend its dependence on the inputs. So the lowest level keeps
@@ -55,7 +55,7 @@ def fit_output(data: Data, lower: Output | None, latent: LatentSpace | None, met
     return min([first, *others], key=lambda one: np.abs(one.leave_one_out().mean - y).mean()) if others else first
 
 
-def _fitted(data: Data, lower: Output | None, layer: Layer, field: bool, method: Method, seed: int) -> Output:
+def _fitted(data: Data, lower: Output | None, layer: Layer, field: bool, method: Fitting, seed: int) -> Output:
     below = lower.chains if lower else ()
     coordinates = layer.basis.encode(data.y - inherited(layer.gain, lower, data.x))
     noise, spreads = layer.basis.variances(data.noise), layer.basis.spreads(coordinates)
@@ -75,7 +75,7 @@ def _fitted(data: Data, lower: Output | None, layer: Layer, field: bool, method:
         rng = np.random.default_rng([seed, data.rank, first])
         fit = partial(fit_levels, method=method, rng=rng, effort=effort)
         if data.cheap and not others and method.noise != "none":
-            chains[first] = without_outliers(bares[first], fit)
+            chains[first] = without_outliers(bares[first], fit, HUGE if method.trusting else LARGE)  # it seeks peaks
         else:
             chains.update(zip([first, *others], fit([bares[index] for index in (first, *others)]), strict=True))
     return Output((*(lower.layers if lower else ()), layer), tuple(chains[index] for index in range(len(bares))))

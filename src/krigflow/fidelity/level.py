@@ -16,6 +16,7 @@ from krigflow.gp.markov import Mixing
 from krigflow.records import Array, record
 
 BLOCK = 2**17  # kernel entries worked on at once, to stay in the cache
+NUDGE = 1e-3  # of the level below, on its standard scale
 
 
 @record
@@ -82,6 +83,16 @@ class Level:
         """Moments at any points (m, d)."""
         return self.against(self.x[:0])
 
+    @cached_property
+    def foresee(self) -> Predictor:
+        """The same, with what a run at each level would tell."""
+        return self.against(self.x[:0], telling=True)
+
+    @cached_property
+    def slopes_at_runs(self) -> list[Array]:
+        """Each member's derivative (s, n) in the level below."""
+        return [self.slopes(index, seen, self.below) for index, seen in enumerate(self.seen)]
+
     def with_members(self, members: tuple[Member, ...], evidence: dict[str, float], mixing: Mixing | None) -> "Level":
         level = replace(self, members=members, evidence=evidence, mixing=mixing)
         vars(level)["below"] = self.below  # the members do not change it, and it is dear
@@ -106,10 +117,10 @@ class Level:
         seen, (z, slope) = view(self.x, self.below), warp.forward(self.y)
         return Likelihood(kernel, seen.paired(seen, self.below.covariance), z, self.noise * slope**2)
 
-    def beneath(self, anchors: Array) -> Predictor:
+    def beneath(self, anchors: Array, telling: bool = False) -> Predictor:
         """The level below, with its covariance with this level's runs and then the anchors."""
         if self.lower:
-            return self.lower.against(np.vstack([self.x, anchors]))
+            return self.lower.against(np.vstack([self.x, anchors]), telling)
         return lambda x: Moments.nothing(len(x), len(self.x) + len(anchors))
 
     def draws(self, x: Array, below: Moments) -> list[Draws]:
@@ -122,12 +133,21 @@ class Level:
             found.append(Draws(mean, variance * slope**2, np.exp(member.theta[:, :1]) * slope**2, slope, v, seen))
         return found
 
-    def against(self, anchors: Array) -> Predictor:
+    def slopes(self, index: int, seen: Seen, below: Moments) -> Array:
+        """The derivative (s, m) of a member's process in the level below, at points that it has seen."""
+        process, points = self.processes[index], seen.points
+        if seen.slope is None:
+            return np.zeros((len(process.theta), len(points.x)))
+        nudged = (seen._replace(points=points._replace(mean=points.mean + step)) for step in (NUDGE, -NUDGE))
+        up, down = (process.mean(one.paired(self.seen[index], below.covariance[:, : len(self.x)])) for one in nudged)
+        return (up - down) / (2 * NUDGE) * seen.slope
+
+    def against(self, anchors: Array, telling: bool = False) -> Predictor:
         """A function from points to their moments, with their covariance with the anchors (k, d).
 
         The level below is asked once, about the anchors and this level's runs together, so cost adds with depth.
         """
-        n, k, beneath = len(self.x), len(anchors), self.beneath(anchors)
+        n, k, beneath = len(self.x), len(anchors), self.beneath(anchors, telling)
         fixed = self.draws(anchors, beneath_anchors := beneath(anchors)) if k else []
         anchor_offsets = self._centred([d.mean for d in fixed])[1] if k else np.empty((len(self.weights), 0))
 
@@ -144,7 +164,8 @@ class Level:
                 covariance += np.einsum("sm,smk,sk->mk", member.weights[:, None] * a.slope, within, b.slope)
             noise = self.weights @ np.vstack([d.noise for d in draws])
             intercept, slope, scale = self._regression
-            return Moments(mean, variance, noise, (below.mean - intercept - slope * mean) / scale, covariance)
+            told = self._told(draws, below, variance, noise) if telling else below.told
+            return Moments(mean, variance, noise, (below.mean - intercept - slope * mean) / scale, covariance, told)
 
         rows = max(256, BLOCK // ((n + k) * max(len(member.theta) for member in self.members)))
 
@@ -166,6 +187,19 @@ class Level:
             variances.append(variance * slope**2)
         mean, offsets = self._centred(means)
         return mean, self.weights @ (np.vstack(variances) + offsets**2)
+
+    def _told(self, draws: list[Draws], below: Moments, variance: Array, noise: Array) -> Array:
+        """Squared correlations multiply down the chain. That with the level below is as `between` has it."""
+        shared = np.zeros(len(variance))
+        for index, (member, one) in enumerate(zip(self.members, draws, strict=True)):
+            if one.seen.slope is not None:
+                pins = self.processes[index].solve(one.v) * self.slopes_at_runs[index][:, None]
+                pinned = (pins * below.covariance[:, : len(self.x)]).sum(axis=2)
+                shared += member.weights @ (one.slope * (self.slopes(index, one.seen, below) * below.variance - pinned))
+        kinship = (shared / np.sqrt(variance * below.variance + 1e-300)).clip(-1, 1) ** 2
+        skipped = np.zeros((len(variance), self.rank - below.told.shape[1]))
+        own = variance / (variance + noise + np.median(self.noise) + 1e-300)
+        return np.column_stack([below.told * kinship[:, None], skipped, own])
 
     @cached_property
     def _regression(self) -> tuple[float, float, float]:

@@ -18,12 +18,13 @@ from krigflow.records import Array, record
 from krigflow.storage.runs import Runs
 from krigflow.study.levels import MOST_RUNS
 from krigflow.study.space import Column, Space
-from krigflow.study.stages import Method
+from krigflow.study.stages import Fitting, Method
 
 log = logging.getLogger(__name__)
 
 Z95 = 1.959963984540054
 MOST_JOINT = 5_000  # points in one joint draw
+LONG_TAIL = 30  # the worst loss over the median
 ROWS = 4096  # points predicted at once
 
 
@@ -51,7 +52,7 @@ class Model:
 
     space: Space
     columns: tuple[Column, ...]
-    method: dict[str, str]
+    method: dict[str, Any]
     seed: int
     top: str
     latents: dict[str, LatentSpace]
@@ -143,9 +144,9 @@ class Model:
                 f'Level "{level}" has {len(runs)} runs, and at most {MOST_RUNS} can be fitted. Use fewer.'
             )
         rank, outputs, features = len(self.levels), dict(self.outputs), self.space.features(runs.x)
-        method = Method.model_validate(self.method)
+        method = Fitting.model_validate(self.method)
         for name in (column.name for column in self.columns):
-            if (good := runs.has(name)).sum() >= 2:
+            if (good := runs.has(name)).sum() >= (1 if level == self.top and name in outputs else 2):
                 y = runs.y[name][good]
                 data = Data(
                     rank,
@@ -154,17 +155,24 @@ class Model:
                     runs.noise[name][good] ** 2 if name in runs.noise else 0 * y,
                     level != self.top,
                 )
-                outputs[name] = fit_output(data, outputs.get(name), self.latents.get(name), method, self.seed)
-                _warn(level, name, outputs[name], runs.x[good], method)
+                outputs[name] = fit_output(
+                    data, outputs.get(name), self.latents.get(name), _for(name, y, method), self.seed
+                )
+                if not method.trusting:
+                    _warn(level, name, outputs[name], runs.x[good], method)
         return replace(self, levels=(*self.levels, level), runs=(*self.runs, runs), outputs=outputs)
 
-    def with_runs(self, more: Sequence[Runs]) -> "Model":
-        """The model with more runs at each level, refitted from the lowest level that gained any."""
-        first = next((rank for rank, runs in enumerate(more) if len(runs)), len(more))
-        model = self.below(first)
-        for rank in range(first, len(more)):
-            model = model.with_level(self.levels[rank], self.runs[rank] + more[rank])
+    def with_runs(self, levels: Mapping[str, Runs]) -> "Model":
+        """The model of these levels' runs, which include its own. It is refitted from the lowest that gained any."""
+        kept = [len(old) == len(new) for old, new in zip(self.runs, levels.values(), strict=False)]
+        model = self.below([*kept, False].index(False))
+        for level in list(levels)[len(model.levels) :]:
+            model = model.with_level(level, levels[level])
         return model
+
+    def trusting(self, signs: Mapping[str, float]) -> "Model":
+        """The model whose next fits lean on the cheap levels, as a search's do. Their intervals may not hold."""
+        return replace(self, method=self.method | {"trusting": True, "signs": dict(signs)})
 
     def below(self, rank: int) -> "Model":
         """The model as it was before the level of that rank was added."""
@@ -199,12 +207,7 @@ class Model:
             yield self.levels[one.rank], describe(one) | {"given_noise": given, "outliers": outliers}
 
     def _points(self, x: ArrayLike) -> Array:
-        points = as_points(x, sum(column.width for column in self.space.columns), "The points")
-        for axis, values in self.space.split(points):
-            for message, wrong in axis.column.faults(values).items():
-                if wrong.any():
-                    raise KrigflowError(f'Point {wrong.any(axis=1).argmax()}: "{axis.column.name}" {message}')
-        return points
+        return self.space.checked(as_points(x, self.space.width, "The points"), "Point")
 
     def _jointly(self, x: ArrayLike, levels: int) -> Array:
         if len(points := self._points(x)) > (most := MOST_JOINT // levels):
@@ -243,6 +246,18 @@ def as_points(x: ArrayLike, width: int | None, what: str, finite: bool = True) -
         row, column = np.argwhere(~np.isfinite(points))[0]
         raise KrigflowError(f"{what} hold {points[row, column]} at [{row}, {column}]. Fill it in, or remove the row.")
     return points
+
+
+def _for(name: str, y: Array, method: Fitting) -> Fitting:
+    """A warp skews the errors that a search takes as Gaussian. It pays only if bad runs would drown the good ones."""
+    if name not in method.signs or method.output_warp != "auto":
+        return method
+    losses = method.signs[name] * y
+    return (
+        method
+        if 0 < LONG_TAIL * np.median(losses) < losses.max()
+        else method.model_copy(update={"output_warp": "none"})
+    )
 
 
 def _warn(level: str, name: str, output: Output, x: Array, method: Method) -> None:

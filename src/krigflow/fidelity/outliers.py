@@ -16,22 +16,27 @@ from krigflow.records import Array
 FEWEST = 15  # runs that can outvote one
 MOST, NEIGHBOURS = 3, 12
 SUSPECT, PROVEN = 2.5, 12.0  # standard deviations from what the other runs predict: with it in the fit, and without
-LARGE, HUGE = 0.5, 8.0  # gaps: the least that is looked into, and one that is however unsure the fit
+LARGE, HUGE = 0.5, 8.0  # gaps: one that is worth looking into, and one that is however unsure the fit
 
 
-def without_outliers(bare: Level, fit: Callable[[Sequence[Level]], list[Level]], most: int = MOST) -> Level:
-    """Fit a level. An outlier keeps its place, with the others' prediction for its value and no weight."""
+def without_outliers(
+    bare: Level, fit: Callable[[Sequence[Level]], list[Level]], least: float, most: int = MOST
+) -> Level:
+    """Fit a level. An outlier keeps its place, with the others' prediction for its value and no weight.
+
+    Only a gap of `least` or more is looked into.
+    """
     (level,) = fit([bare])
-    if len(bare.y) < FEWEST or not most or (gaps := _gaps(bare)).max() < LARGE:
+    if len(bare.y) < FEWEST or not most or (gaps := _gaps(bare)).max() < least:
         return level
     mean, variance = level.leave_one_out()
     misses = np.abs(bare.y - mean)
     huge = (gaps > HUGE) & (misses > np.abs(bare.y - np.median(bare.y)) / 2)  # a logarithm can make one look mild
     gaps *= huge | (misses > SUSPECT * np.sqrt(variance))
-    suspects = np.argsort(-gaps)[: min(most, np.sum(gaps >= LARGE))]
+    suspects = np.argsort(-gaps)[: min(most, np.sum(gaps >= least))]
     while len(suspects):
         kept = np.delete(np.arange(len(bare.y)), suspects)
-        others = without_outliers(bare.only(kept), fit, most - len(suspects))  # a large one can hide a smaller
+        others = without_outliers(bare.only(kept), fit, least, most - len(suspects))  # a large one can hide a smaller
         found = others.predict(bare.x[suspects])
         deviations = np.sqrt(found.variance + found.noise + bare.noise[suspects])
         proven = np.abs(bare.y[suspects] - found.mean) > PROVEN * deviations

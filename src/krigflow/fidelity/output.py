@@ -105,6 +105,13 @@ class Output:
             mean[:, index], variances[:, index] = moments.mean, moments.variance + noisy * moments.noise
         return self._decoded(x, mean, variances)
 
+    def foresee(self, x: Array, ranks: Sequence[int]) -> list[Gaussian]:
+        """The belief without noise; and for a run at each rank's level, that of the mean which it would leave there."""
+        found = [chain.foresee(x) for chain in self.chains]
+        now = self._decoded(x, *(np.column_stack([one[part] for one in found]) for part in (0, 1)))
+        told = np.stack([np.pad(one.told, [(0, 0), (0, max(ranks))]) for one in found], axis=-1)
+        return [now, *(now._replace(variances=now.variances * told[:, rank]) for rank in ranks)]
+
     def leave_one_out(self) -> Gaussian:
         """Each of this level's runs, predicted from the others, with the basis and hyperparameters as fitted."""
         means, variances = zip(*(chain.leave_one_out() for chain in self.chains), strict=True)

@@ -16,7 +16,7 @@ from krigflow.fidelity.links import links_of
 from krigflow.fidelity.warps import one_sign, saturates
 from krigflow.gp.deep import Hidden, learn_hidden
 from krigflow.gp.likelihood import Likelihood
-from krigflow.study.stages import Method
+from krigflow.study.stages import Fitting
 
 WINDOW = 6.0  # candidates this far behind the best, in log evidence, are dropped
 BRANCHES = 3  # the best candidates on which each variation is tried
@@ -27,9 +27,9 @@ FACTORED = 6e5  # the most entries, runs squared times inputs, in a factored ker
 ENSEMBLE = 4  # sets of hidden layers in a deep model
 
 
-def fit_levels(bares: Sequence[Level], method: Method, rng: np.random.Generator, effort: float = 1.0) -> list[Level]:
+def fit_levels(bares: Sequence[Level], method: Fitting, rng: np.random.Generator, effort: float = 1.0) -> list[Level]:
     """Give members, with shared hyperparameters, to levels that have only their runs. Less effort tries fewer."""
-    trial, evidence, leaders = Trial(bares, method.noise, rng), dict[str, float](), []
+    trial, evidence, leaders = Trial(bares, method.noise, rng, method.trusting), dict[str, float](), []
     for hidden in _hidden(trial, method) if method.deep else [()]:
         found = _grown(trial, method, hidden, effort, len(bares[0].y))
         for choice, candidate in found.items():
@@ -39,7 +39,7 @@ def fit_levels(bares: Sequence[Level], method: Method, rng: np.random.Generator,
 
 
 def _grown(
-    trial: Trial, method: Method, hidden: tuple[Hidden, ...], effort: float, total: int
+    trial: Trial, method: Fitting, hidden: tuple[Hidden, ...], effort: float, total: int
 ) -> dict[Choice, Candidate]:
     """With many runs, search on a part of them, and fit only the best candidates to ever larger parts."""
     if (runs := len(trial.bares[0].y)) <= MANY:
@@ -50,11 +50,13 @@ def _grown(
 
 
 def _search(
-    trial: Trial, method: Method, hidden: tuple[Hidden, ...], effort: float, total: int
+    trial: Trial, method: Fitting, hidden: tuple[Hidden, ...], effort: float, total: int
 ) -> dict[Choice, Candidate]:
     """Every link, and then each variation in turn on the best so far. Variational training is dear, so is asked for."""
     start = _plainest(method)._replace(hidden=hidden)
     choices = [start._replace(link=link) for link in links_of(method.link, trial.bares[0].lower)]
+    if len(trial.bares[0].y) == 1 and "offset" in [choice.link for choice in choices]:
+        choices = [start._replace(link="offset")]  # a search's first run, which can tell no link from another
     found = {choice: trial.attempt(choice) for choice in choices}
     for variation in _variations(trial.bares[0], method, total):
         branches = _leaders(found)[: max(round(BRANCHES * effort), 1)]
@@ -75,12 +77,12 @@ def _sound(candidate: Candidate) -> bool:
     return bool(np.all(np.abs(candidate.mode.posterior.mean[candidate.likelihood.kernel.shapes]) < STEEPEST))
 
 
-def _plainest(method: Method) -> Choice:
+def _plainest(method: Fitting) -> Choice:
     profile = "squared-exponential" if method.kernel == "auto" else method.kernel
     return Choice("none", profile, method.output_warp.replace("auto", "none"), method.input_warp == "beta")
 
 
-def _variations(bare: Level, method: Method, total: int) -> list[dict[str, Any]]:
+def _variations(bare: Level, method: Fitting, total: int) -> list[dict[str, Any]]:
     """`total` is the number of runs that will be fitted in the end."""
     runs, dimension, warps = len(bare.y), bare.used.sum(), method.output_warp == "auto" and not method.deep
     keeps_sign = one_sign(bare.y) and (runs >= FEW or not bare.lower or one_sign(bare.lower.y))
@@ -101,7 +103,7 @@ def _leaders(found: dict[Choice, Candidate]) -> list[Choice]:
     return [choice for choice in ranked if found[choice].evidence > found[ranked[0]].evidence - WINDOW]
 
 
-def _hidden(trial: Trial, method: Method) -> list[tuple[Hidden, ...]]:
+def _hidden(trial: Trial, method: Fitting) -> list[tuple[Hidden, ...]]:
     """Each set of hidden layers of the level below, with one more if this level has the runs to learn it."""
     bare = trial.bares[0]
     inherited: list[tuple[Hidden, ...]] = (

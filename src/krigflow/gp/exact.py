@@ -40,6 +40,20 @@ class Process:
         variance = kernel.diagonal(self.theta, pairs.a) - np.einsum("smn,smn->sm", v, v)
         return mean, np.maximum(variance, 0), v
 
+    def mean(self, pairs: Pairs) -> Array:
+        """The means of `predict` alone, for less."""
+        kernel = self.likelihood.kernel
+        return kernel.slope * pairs.a.mean + (kernel.matrix(self.theta, pairs) @ self._weights)[..., 0]
+
+    def solve(self, v: Array) -> Array:
+        """V L^-1 (s, m, n): for the V of `predict`, the weight of each run in each mean."""
+        both = zip(self.factors, v, strict=True)
+        return np.array([blas.dtrsm(1.0, factor, block.T, lower=True, trans_a=True).T for factor, block in both])
+
+    @cached_property
+    def _weights(self) -> Array:
+        return self.solve(self.white[:, None]).swapaxes(1, 2)
+
     def leave_one_out(self) -> tuple[Array, Array]:
         """Means and variances (s, n) of each run given the others: y_i - (P y)_i / P_ii and 1 / P_ii."""
         precisions = np.array([precision(factor) for factor in self.factors])

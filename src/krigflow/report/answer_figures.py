@@ -1,5 +1,6 @@
 """Figures of a search and of a posterior."""
 
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from krigflow.records import Array
 from krigflow.report.canvas import ACCENT, INK, panels
+from krigflow.rounds.ledger import Ledger
 from krigflow.search.progress import Progress
 from krigflow.study.space import Number, Space, Vector
 
@@ -16,15 +18,14 @@ MOST_AXES = 7
 
 def search_figure(progress: Progress) -> Figure:
     """Each run's value, and the best so far, against the cost spent. The user's own rows stand at zero."""
+    if progress.goal == "pareto":
+        return _front_figure(progress)
     figure, ((axis,),) = panels(1, size=(7, 3.2))
     ledger, leaders = progress.ledger, progress.leaders
     spent = np.cumsum(np.where(ledger.statuses == "pending", 0, ledger.costs))
     logarithmic = progress.goal == "match"
-    values = np.log10(progress.values.clip(1e-16)) if logarithmic else progress.values
-    marks = []
-    for rank in range(len(ledger.levels)):
-        style = {"s": 22, "color": INK} if rank == len(ledger.levels) - 1 else {"s": 8, "alpha": 0.7}
-        marks.append(axis.scatter(spent[ledger.ranks == rank], values[ledger.ranks == rank], linewidths=0, **style))
+    values = np.log10(progress.values[:, 0].clip(1e-16)) if logarithmic else progress.values[:, 0]
+    marks = _by_level(axis, ledger, spent, values)
     marks += axis.step(spent[leaders >= 0], values[leaders[leaders >= 0]], where="post", color=ACCENT)
     figure.legend(marks, [*ledger.levels, "best so far"], loc="outside right upper")
     if logarithmic:
@@ -35,6 +36,27 @@ def search_figure(progress: Progress) -> Figure:
         xlim=(-0.02 * progress.budget, 1.02 * max(progress.budget, spent[-1], 1e-9)),
     )
     return figure
+
+
+def _front_figure(progress: Progress) -> Figure:
+    """Each pair of objectives, with the front ringed."""
+    pairs = list(combinations(range(len(progress.outputs)), 2))
+    figure, (axes,) = panels(len(pairs), size=(7, 4) if len(pairs) == 1 else (3.3, 3))
+    for axis, (across, up) in zip(axes, pairs, strict=True):
+        values = progress.values[:, [across, up]]
+        marks = _by_level(axis, progress.ledger, *values.T)
+        marks.append(axis.scatter(*values[progress.front].T, s=70, facecolors="none", edgecolors=ACCENT))
+        axis.set(xlabel=progress.outputs[across], ylabel=progress.outputs[up])
+    figure.legend(marks, [*progress.ledger.levels, "front"], loc="outside right upper")
+    return figure
+
+
+def _by_level(axis: Any, ledger: Ledger, x: Array, y: Array) -> list[Any]:
+    styles = [{"s": 8, "alpha": 0.7}] * (len(ledger.levels) - 1) + [{"s": 22, "color": INK}]
+    return [
+        axis.scatter(x[ledger.ranks == rank], y[ledger.ranks == rank], linewidths=0, **style)
+        for rank, style in enumerate(styles)
+    ]
 
 
 class _Axis(NamedTuple):

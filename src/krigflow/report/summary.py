@@ -8,6 +8,7 @@ from krigflow.fidelity.model import Model
 from krigflow.fidelity.validation import Check
 from krigflow.report.findings import Findings
 from krigflow.search.progress import Progress
+from krigflow.storage.runs import Runs
 from krigflow.study.space import Space
 from krigflow.uncertainty.observation import Inference
 
@@ -70,15 +71,19 @@ def _optimize(progress: Progress, model: Model) -> Numbers:
     numbers: Numbers = {"goal": progress.goal, "outputs": list(progress.outputs), "budget": progress.budget}
     numbers |= {"spent": ledger.spent, "pending": int(np.sum(ledger.statuses == "pending")), "reason": progress.reason}
     if best is not None:
-        runs = ledger.runs.take(np.array([best]))
-        outputs = {
-            c.name: runs.y[c.name][0, : None if c.size else 1].squeeze().tolist()
-            for c in model.columns
-            if runs.has(c.name)[0]
-        }
-        found = {"id": str(runs.ids[0]), "value": float(progress.values[best])}
-        numbers["best"] = found | {"inputs": model.space.values(runs.x[0]), "outputs": outputs}
+        numbers["best"] = _run(ledger.runs, best, model) | {"value": float(progress.values[best, 0])}
+    if progress.goal == "pareto":
+        numbers["front"] = [_run(ledger.runs, row, model) for row in progress.front]
     return numbers
+
+
+def _run(runs: Runs, row: int, model: Model) -> Numbers:
+    outputs = {
+        c.name: runs.y[c.name][row, slice(None) if c.size else 0].tolist()
+        for c in model.columns
+        if runs.has(c.name)[row]
+    }
+    return {"id": str(runs.ids[row]), "inputs": model.space.values(runs.x[row]), "outputs": outputs}
 
 
 def _infer(inference: Inference, space: Space) -> Numbers:

@@ -5,8 +5,10 @@ from krigflow.rounds.budget import SLACK
 from krigflow.rounds.campaign import Campaign
 from krigflow.rounds.design import FEWEST, design_points, design_sizes
 from krigflow.rounds.guards import never_worked
+from krigflow.storage.readings import region_of
 from krigflow.storage.store import Run
 from krigflow.study.levels import Fidelity
+from krigflow.study.model import Study
 from krigflow.study.space import Space
 
 
@@ -26,11 +28,12 @@ def draw_design(campaign: Campaign, space: Space) -> list[Run]:
     """Add what the levels lack. Every level takes the start of one sequence, so the designs are nested."""
     study = campaign.study
     budget = study.optimize.budget - campaign.spent if study.optimize else None
-    sizes = design_sizes(space.size, [level.cost for level in study.fidelities], budget)
+    costs, rows = zip(*((level.cost, _rows(campaign, level)) for level in study.fidelities), strict=True)
+    sizes = design_sizes(space.size, costs, budget, _guided(study), rows)
     counts = [_wanted(campaign, level, size) for level, size in zip(study.fidelities, sizes, strict=True)]
     _check_affordable(campaign, counts)
     known = {run.id for run in campaign.runs + campaign.aside}
-    points, runs = design_points(space, max(counts) + len(known), study.seed), []
+    points, runs = design_points(region_of(study, space), max(counts) + len(known), study.seed), []
     for level, count in zip(study.fidelities, counts, strict=True):
         made = {tuple(campaign.inputs(run)) for run in campaign.select(level.name)}
         fresh = (Run.proposed(level.name, level.version, space.values(x)) for x in points if tuple(x) not in made)
@@ -45,7 +48,7 @@ def draw_design(campaign: Campaign, space: Space) -> list[Run]:
 def _wanted(campaign: Campaign, level: Fidelity, usual: int) -> int:
     count = 0
     if _undrawn(campaign, level):
-        asked = usual - _rows(campaign, level) if level.runs is None else level.runs
+        asked = usual if level.runs is None else level.runs
         count = asked - len(campaign.select(level.name, "design"))
     return max(count, _shortfall(campaign, level))
 
@@ -67,9 +70,19 @@ def _note(campaign: Campaign, level: Fidelity) -> list[object]:
 
 def _shortfall(campaign: Campaign, level: Fidelity) -> int:
     """How many more runs the top level needs before it can be fitted, if it is one that krigflow may ask runs of."""
-    if level is not campaign.study.top or not (level.simulator or level.runs or campaign.study.optimize):
+    study = campaign.study
+    if level is not study.top or _guided(study) or not (level.simulator or level.runs or study.optimize):
         return 0
     return max(FEWEST - _rows(campaign, level) - len(campaign.select(level.name, "design", "pending")), 0)
+
+
+def _guided(study: Study) -> bool:
+    """Whether the search chooses even the first top-level runs, by what the cheap levels say."""
+    if not study.optimize or study.optimize.explore or not study.top.simulator:
+        return False
+    return any(
+        not {*study.optimize.outputs, *study.optimize.constraints} & {*level.lacks} for level in study.fidelities[:-1]
+    )
 
 
 def _rows(campaign: Campaign, level: Fidelity) -> int:
@@ -79,6 +92,9 @@ def _rows(campaign: Campaign, level: Fidelity) -> int:
 def _check_affordable(campaign: Campaign, counts: list[int]) -> None:
     study = campaign.study
     cost = sum(count * level.cost for count, level in zip(counts, study.fidelities, strict=True))
+    if cost and _guided(study):
+        made = len(campaign.table(study.top.name)) + len(campaign.select(study.top.name))
+        cost += max(FEWEST - made - counts[-1], 0) * study.top.cost
     if study.optimize and cost and campaign.spent + cost > study.optimize.budget + SLACK * study.top.cost:
         if study.top.simulator and (failed := campaign.select(study.top.name, status="failed")):
             raise never_worked(campaign, failed)

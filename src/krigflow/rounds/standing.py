@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
 from math import inf
 
 from krigflow.rounds.budget import Budget
@@ -30,8 +29,9 @@ class Standing:
             not level.simulator and any(one.simulator for one in levels[rank:]) for rank, level in enumerate(levels)
         ]
         costs = [inf if table else level.cost for table, level in zip(fixed, levels, strict=True)]
-        streak = takewhile(lambda run: run.level != levels[-1].name, reversed(self.campaign.select(stage=STAGE)))
-        return Budget(costs, self.search.budget - self.campaign.spent, len(list(streak)))
+        names = [level.name for level in levels]
+        ranks = [names.index(run.level) for run in self.campaign.select(stage=STAGE)]
+        return Budget(costs, self.search.budget - self.campaign.spent).following(ranks)
 
     @property
     def slots(self) -> int:
@@ -40,15 +40,15 @@ class Standing:
 
     @property
     def reason(self) -> str:
-        """Why no round is to be proposed: "waiting", "budget" or "converged". Empty if one is."""
-        converged = any(one.get("converged") == self._state for one in self.campaign.store.rounds(STAGE))
-        if self.slots and self.budget.affords(self.budget.top) and not converged:
+        """Why no round is to be proposed: "waiting", "budget", "target" or "converged". Empty if one is."""
+        verdicts = [one for one in self.campaign.store.rounds(STAGE) if one.get("converged") == self._state]
+        if self.slots and self.budget.affords(self.budget.top) and not verdicts:
             return ""
-        return "waiting" if self.campaign.waiting else "converged" if converged else "budget"
+        return "waiting" if self.campaign.waiting else verdicts[-1].get("reason", "converged") if verdicts else "budget"
 
-    def record(self, runs: list[Run]) -> None:
-        """Store a round. One with no runs is the verdict that the search, as it now stands, has converged."""
-        verdict = {} if runs else {"converged": self._state, "tolerance": self.search.tolerance}
+    def record(self, runs: list[Run], reason: str = "converged") -> None:
+        """Store a round. One with no runs is the verdict that the search, as it now stands, is over."""
+        verdict = {} if runs else {"converged": self._state, "reason": reason, "tolerance": self.search.tolerance}
         self.campaign.store.add_round(STAGE, runs, **verdict)
 
     @cached_property

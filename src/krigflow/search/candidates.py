@@ -1,45 +1,49 @@
-"""Searching the cube for points that score well, in a few large batches, since a model is fastest on those."""
+"""Searching a region for points that score well, in a few large batches, since a model is fastest on those."""
 
 from collections.abc import Callable
 
 import numpy as np
 
 from krigflow.records import Array
-from krigflow.study.space import Space
+from krigflow.rounds.design import space_filling
+from krigflow.study.region import Region
 
-SCOUTS = 1024
 ELITE = 12
-BROOD = 96
-GENERATIONS = 14
+BROOD = 56
+GENERATIONS = 12
+
+
+def scouts(region: Region, starts: Array, count: int, rng: np.random.Generator) -> Array:
+    """Physical points to begin with: the whole pool, or `count` points all over, some on the faces, and those at `starts`."""
+    if region.pool is not None:
+        return region.pool
+    u = (space_filling(region.space, count, rng) * 1.1 - 0.05).clip(0, 1)
+    return region.at(np.vstack([u, np.nan_to_num(region.space.position(starts), nan=0.5)]))[1]
 
 
 def evolve(
-    space: Space,
+    region: Region,
+    rows: Array,
     measure: Callable[[Array], Array],
-    scores: Callable[[Array], list[Array]],
-    starts: Array,
+    score: Callable[[Array], Array],
     rng: np.random.Generator,
-) -> tuple[Array, Array]:
-    """Plausible points (m, size) of the cube, crowded where any of the scores is greatest, and their measures.
+) -> Array:
+    """The rows, with more where any of their scores is greatest.
 
-    `measure` is the dear part, and maps points to rows. `scores` maps all the rows so far to a few rankings of them.
-    Each generation moves the leaders of each ranking, by differences between them, which follow a narrow valley, and
-    by random steps of every length.
+    `measure` maps physical points to rows, which have them as their field `x`, and `score` maps m rows to a few
+    rankings (r, m). Each generation moves the leaders of each ranking, by differences between them, which follow a
+    narrow valley, and by random steps of every length.
     """
-    u = np.empty((0, space.size))
-    for _ in range(100):
-        scouts = rng.uniform(-0.05, 1.05, (SCOUTS, space.size)).clip(0, 1)
-        u = np.vstack([u, scouts[space.plausible(scouts)]])[:SCOUTS]
-        if len(u) == SCOUTS:
-            break
-    u = np.vstack([u, starts[space.plausible(starts)]])
-    rows = measure(u)
+    if region.pool is not None:
+        return rows
+    u, scores, found = region.space.position(rows["x"]), score(rows), [rows]
     for generation in range(GENERATIONS):
-        leaders = [u[np.argsort(-score)[:ELITE]] for score in scores(rows)]
-        brood = np.vstack([_moved(elite, generation / GENERATIONS, rng) for elite in leaders])
-        if len(brood := brood[space.plausible(brood)]):
-            u, rows = np.vstack([u, brood]), np.vstack([rows, measure(brood)])
-    return u, rows
+        leaders = u[np.argsort(-scores)[:, :ELITE]]
+        brood, x = region.at(np.vstack([_moved(elite, generation / GENERATIONS, rng) for elite in leaders]))
+        if len(brood):
+            found.append(measure(x))
+            u, scores = np.vstack([u, brood]), np.hstack([scores, score(found[-1])])
+    return np.concatenate(found)
 
 
 def _moved(elite: Array, progress: float, rng: np.random.Generator) -> Array:

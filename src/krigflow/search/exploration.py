@@ -9,22 +9,25 @@ from krigflow.fidelity.between import between
 from krigflow.fidelity.level import Level
 from krigflow.records import Array
 from krigflow.rounds.budget import Budget
-from krigflow.rounds.design import space_filling
+from krigflow.rounds.design import design_points
 from krigflow.search.state import Proposal, State
+from krigflow.study.region import Region
 
 REFERENCES, CANDIDATES = 256, 192
 LEADING = 4  # coordinates of a field that are looked at: those with the most variance
 
 
-def exploring(state: State, budget: Budget, tolerance: float, rng: np.random.Generator) -> Proposal | None:
+def exploring(
+    state: State, region: Region, budget: Budget, tolerance: float, rng: np.random.Generator
+) -> Proposal | None:
     space, (output,) = state.model.space, state.model.outputs.values()
-    references = space.features(space.at(space_filling(space, REFERENCES, rng)))
+    references = space.features(design_points(region, REFERENCES, rng))
     belief = output.gaussian(references, noisy=False)
     leverage = (belief.jacobian**2).sum(axis=1).mean(axis=0)
     shares = belief.variances.mean(axis=0) * leverage
     if shares.sum() <= tolerance**2 * belief.mean.var(axis=0).sum():
         return None
-    x, options = space.at(space_filling(space, CANDIDATES, rng)), []
+    x, options = design_points(region, CANDIDATES, rng), []
     features, leading = space.features(x), np.argsort(-shares)[:LEADING]
     for rank, cost in (state.cheap_costs(budget) | {budget.top: 1.0}).items():
         drop = sum(

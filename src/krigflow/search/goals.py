@@ -1,61 +1,77 @@
-"""What a search is after. A goal turns outputs into a loss, and a model's belief about them into a belief about it."""
+"""What a search is after. A goal turns outputs into losses (n, k), and a belief about them into one about those."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import erfcx, gammainc, ndtr
+from scipy.special import erfcx, gammainc, logsumexp, ndtr
 
 from krigflow.fidelity.output import Gaussian
 from krigflow.records import Array
+from krigflow.search.pareto import open_boxes
 
 TINY = 1e-300
 
 
-@dataclass(frozen=True)
-class Extreme:
-    """The least of a scalar output or, with a sign of -1, the greatest."""
+class Bar(NamedTuple):
+    """What a run has to beat: a front of losses (f, k), and the losses (k,) past which it is worth nothing."""
 
-    output: str
-    sign: float = 1.0
+    front: Array
+    worst: Array
+
+
+@dataclass(frozen=True)
+class Extremes:
+    """The least of each of a few scalar outputs or, where its sign is -1, the greatest."""
+
+    signs: Mapping[str, float]
 
     @property
     def name(self) -> str:
-        return "minimize" if self.sign > 0 else "maximize"
+        return "pareto" if len(self.signs) > 1 else "minimize" if self._signs[0] > 0 else "maximize"
 
     @property
     def outputs(self) -> list[str]:
-        return [self.output]
+        return list(self.signs)
 
     def loss(self, y: Mapping[str, Array]) -> Array:
-        return self.sign * y[self.output][:, 0]
+        return np.hstack([y[name] for name in self.signs]) * self._signs
 
     def shown(self, loss: Array) -> Array:
-        """A loss in the user's terms."""
-        return self.sign * loss
+        """Losses in the user's terms."""
+        return loss * self._signs
+
+    def as_loss(self, shown: float) -> float:
+        return shown * self._signs[0]
 
     def moments(self, beliefs: Mapping[str, Gaussian]) -> tuple[Array, Array]:
-        """The mean and variance (m,) of the loss."""
-        belief = beliefs[self.output]
-        return self.sign * belief.mean[:, 0], belief.variance[:, 0]
+        """The mean and variance (m, k) of the losses."""
+        means = {name: beliefs[name].mean for name in self.signs}
+        return self.loss(means), np.hstack([beliefs[name].variance for name in self.signs])
 
-    def log_gain(self, mean: Array, variance: Array, best: float) -> Array:
-        """log E[max(0, best - loss)] for a Gaussian loss: log(s (phi(z) + z Phi(z))), with z = (best - mean) / s.
+    def log_gain(self, mean: Array, variance: Array, bar: Bar, floor: Array | float = 0.0) -> Array:
+        """The log of the volume (m,) that Gaussian losses are expected to add to the front; for one, its improvement.
 
-        Below z = -1 the density is factored out, so that the order of hopeless points is kept.
+        A box from l to u adds the product, over the losses y, of E[max(0, u - y)] - E[max(0, l - y)].
         """
-        deviation = np.sqrt(np.maximum(variance, 1e-30 * (best - mean) ** 2 + TINY))
-        z = (best - mean) / deviation
-        above, below = np.maximum(z, -1), np.minimum(z, -1)
-        near = np.log(np.exp(-(above**2) / 2) / np.sqrt(2 * np.pi) + above * ndtr(above))
-        ratio = np.where(below < -1e3, below**-2, 1 + below * np.sqrt(np.pi / 2) * erfcx(-below / np.sqrt(2)))
-        far = np.log(ratio / np.sqrt(2 * np.pi)) - below**2 / 2
-        return np.log(deviation) + np.where(z > -1, near, far)
+        boxes = open_boxes(*bar)
+        logs = np.zeros((len(mean), len(boxes)))
+        for index, ends in enumerate(boxes.T):
+            edges, places = np.unique(ends, return_inverse=True)
+            gains = _log_improvement(edges[1:] - (mean + floor)[:, [index]], variance[:, [index]])
+            lower, upper = np.pad(gains, [(0, 0), (1, 0)], constant_values=-np.inf)[:, places].swapaxes(0, 1)
+            logs += upper + np.log(np.maximum(-np.expm1(np.minimum(lower - upper, 0)), TINY))
+        return logsumexp(logs, axis=1) if len(boxes) > 1 else logs[:, 0]
 
     def negligible(self, losses: Array, tolerance: float) -> float:
-        """The gain that is not worth a run: `tolerance` times the range of the losses so far."""
-        return tolerance * float(np.ptp(losses))
+        """The gain that is not worth a run: `tolerance` times the volume that the losses so far span."""
+        return tolerance * float(np.ptp(losses, axis=0).prod())
+
+    @cached_property
+    def _signs(self) -> Array:
+        return np.array(list(self.signs.values()), float)
 
 
 @dataclass(frozen=True)
@@ -71,11 +87,14 @@ class Match:
 
     def loss(self, y: Mapping[str, Array]) -> Array:
         misfits = [((y[name] - target) / self._scales[name]) ** 2 for name, target in self.targets.items()]
-        return np.hstack(misfits).sum(axis=1)
+        return np.hstack(misfits).sum(axis=1, keepdims=True)
 
     def shown(self, loss: Array) -> Array:
         """The relative misfit."""
         return np.sqrt(loss)
+
+    def as_loss(self, shown: float) -> float:
+        return shown * abs(shown)
 
     def moments(self, beliefs: Mapping[str, Gaussian]) -> tuple[Array, Array]:
         """For r + A z with standard z: E|.|^2 = r.r + tr A^T A, and its variance is 4 |A^T r|^2 + 2 |A^T A|^2."""
@@ -84,15 +103,18 @@ class Match:
             square, projected, gram = beliefs[name].against(target, np.full(len(target), self._scales[name]))
             means.append(square + np.einsum("mqq->m", gram))
             variances.append(4 * (projected**2).sum(axis=1) + 2 * (gram**2).sum(axis=(1, 2)))
-        return np.sum(means, axis=0), np.sum(variances, axis=0)
+        return np.sum(means, axis=0)[:, None], np.sum(variances, axis=0)[:, None]
 
-    def log_gain(self, mean: Array, variance: Array, best: float) -> Array:
-        """log E[max(0, best - loss)] for a gamma loss: best P(k, c) - mean P(k + 1, c), with c = k best / mean."""
-        mean = np.maximum(mean, TINY)
+    def log_gain(self, mean: Array, variance: Array, bar: Bar, floor: Array | float = 0.0) -> Array:
+        """log E[max(0, b - loss)] for a gamma loss: b P(k, c) - mean P(k + 1, c), with c = k b / mean.
+
+        b is the best so far, less a `floor` that is added to the loss.
+        """
+        mean, best = np.maximum(mean, TINY), np.maximum(bar.front.min(initial=bar.worst[0]) - floor, 0)
         shape = np.clip(mean / np.maximum(variance / mean, 1e-8 * mean), 0.5, None)
         cut = shape * np.minimum(best, 1e10 * mean) / mean
         gain = best * gammainc(shape, cut) - mean * gammainc(shape + 1, cut)
-        return np.where(gain > TINY, np.log(np.maximum(gain, TINY)), np.log(TINY) - np.log1p(mean))
+        return np.where(gain > TINY, np.log(np.maximum(gain, TINY)), np.log(TINY) - np.log1p(mean))[:, 0]
 
     def negligible(self, losses: Array, tolerance: float) -> float:
         """The gain that would lower the relative misfit by `tolerance`."""
@@ -118,10 +140,27 @@ class Explore:
         return [self.output]
 
     def loss(self, y: Mapping[str, Array]) -> Array:
-        return np.full(len(y[self.output]), np.nan)
+        return np.full((len(y[self.output]), 1), np.nan)
 
     def shown(self, loss: Array) -> Array:
         return loss
 
+    def as_loss(self, shown: float) -> float:
+        return shown
 
-Goal = Extreme | Match | Explore
+
+Goal = Extremes | Match | Explore
+
+
+def _log_improvement(lead: Array, variance: Array) -> Array:
+    """log E[max(0, y)] for a Gaussian y of mean `lead`: log(s (phi(z) + z Phi(z))), with z = lead / s.
+
+    Below z = -1 the density is factored out, so that the order of hopeless points is kept.
+    """
+    deviation = np.sqrt(np.maximum(variance, 1e-30 * lead**2 + TINY))
+    z = lead / deviation
+    above, below = np.maximum(z, -1), np.minimum(z, -1)
+    near = np.log(np.exp(-(above**2) / 2) / np.sqrt(2 * np.pi) + above * ndtr(above))
+    ratio = np.where(below < -1e3, below**-2, 1 + below * np.sqrt(np.pi / 2) * erfcx(-below / np.sqrt(2)))
+    far = np.log(np.maximum(ratio, TINY) / np.sqrt(2 * np.pi)) - below**2 / 2
+    return np.log(deviation) + np.where(z > -1, near, far)

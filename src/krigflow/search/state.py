@@ -11,10 +11,11 @@ from scipy.special import log_expit
 from krigflow.fidelity.model import Model
 from krigflow.records import Array
 from krigflow.rounds.budget import Budget
+from krigflow.rounds.design import FEWEST
 
 SAME = 1e-7  # features this near are one point
 CHEAPEST = 0.01  # of the top level's cost: a round takes time too, so no run counts as cheaper
-IMPATIENCE = 1.25  # the growth of a cheap run's cost with each one in a row, which bounds their number
+PATIENCE = 8  # cheap runs in a row, an input, that make the next count e times as dear: this bounds their number
 
 
 class Proposal(NamedTuple):
@@ -42,12 +43,24 @@ class State:
     def of(cls, model: Model, earlier: Sequence[Proposal], same: Sequence[float]) -> "State":
         good, bad = [], []
         for rank, runs in enumerate(model.runs):
-            gave = [runs.has(name) for name in model.outputs if runs.has(name).any()]
+            gave = [runs.has(name) for name in (column.name for column in model.columns) if runs.has(name).any()]
             worked = np.all(gave, axis=0) if gave else np.zeros(len(runs), bool)
             own = [proposal for proposal in earlier if proposal.rank == rank and proposal.status != "pending"]
             good.append(np.vstack([runs.x[worked], *(one.x for one in own if one.status == "finished")]))
             bad.append(np.vstack([runs.x[~worked], *(one.x for one in own if one.status != "finished")]))
         return cls(model, tuple(map(model.space.features, good)), tuple(map(model.space.features, bad)), same)
+
+    @property
+    def frontier(self) -> int:
+        """The rank of the highest level up to which every output is modelled, or -1."""
+        outputs = self.model.outputs
+        return min(outputs[column.name].rank if column.name in outputs else -1 for column in self.model.columns)
+
+    @property
+    def made(self) -> list[Array]:
+        """For each level, the physical inputs of its runs, with those that are believed."""
+        runs = enumerate(self.model.runs)
+        return [np.vstack([one.x, *(x for at, x, _ in self.believed if at == rank)]) for rank, one in runs]
 
     def after(self, proposal: Proposal) -> "State":
         rank, x = proposal.rank, proposal.x[None]
@@ -57,9 +70,10 @@ class State:
 
     def cheap_costs(self, budget: Budget) -> dict[int, float]:
         """The cheap levels that are worth asking, and what a run of each counts for beside a top-level one."""
-        ranks = [rank for rank in range(budget.top) if budget.affords(rank) and len(self.good[rank]) >= 2]
+        owed, patience = max(FEWEST - len(self.good[-1]), 1), PATIENCE * (self.model.space.size + 2)
+        ranks = [rank for rank in range(budget.top) if budget.affords(rank, owed) and len(self.good[rank]) >= FEWEST]
         shares = {rank: max(budget.costs[rank] / budget.costs[-1], CHEAPEST) for rank in ranks}
-        return {rank: cost for rank, share in shares.items() if (cost := share * IMPATIENCE**budget.streak) < 1}
+        return {rank: cost for rank, share in shares.items() if (cost := share * np.exp(budget.streak / patience)) < 1}
 
     def prospects(self, rank: int, features: Array) -> tuple[Array, Array]:
         """The log chance that a run would work, by its nearest neighbours; and -inf where it was already made."""

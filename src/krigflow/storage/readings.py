@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from krigflow.errors import KrigflowError
 from krigflow.records import Array
 from krigflow.storage.layouts import Layout
 from krigflow.storage.runs import Runs, read_runs
 from krigflow.storage.tables import read_inputs, read_values
 from krigflow.study.model import Study
+from krigflow.study.region import Region, Sums, allowed
 from krigflow.study.space import Codec, Space
 from krigflow.study.values import Source
 
@@ -33,6 +36,31 @@ def space_of(study: Study, latents: Mapping[str, Codec]) -> Space:
             for name, spec in study.inputs.items()
         )
     )
+
+
+def region_of(study: Study, space: Space) -> Region:
+    """Where the study's design and search may run."""
+    return Region(space, sums_of(study), read_candidates(study))
+
+
+def sums_of(study: Study) -> Sums | None:
+    """The constraints on inputs."""
+    given = study.optimize.constraints if study.optimize else {}
+    if not (rows := [(one.sum or {name: 1}, *one.ends) for name, one in given.items() if name not in study.outputs]):
+        return None
+    names = [column.name for column in study.input_columns for _ in range(column.width)]
+    sums, low, high = zip(*rows, strict=True)
+    return Sums(np.array([[terms.get(name, 0.0) for name in names] for terms in sums]), np.array(low), np.array(high))
+
+
+def read_candidates(study: Study) -> Array | None:
+    """The only points (n, columns) that may be run, if the study lists them."""
+    if not study.optimize or not (path := study.optimize.candidates):
+        return None
+    x = read_inputs(path, study.input_columns, study.optimize.columns)
+    if not allowed(study.input_columns, sums_of(study), x).any():
+        raise KrigflowError(f"{path}: no candidate keeps to the bounds and the constraints. Widen them.")
+    return x
 
 
 def read_held_out(study: Study) -> Runs:

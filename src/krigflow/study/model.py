@@ -7,6 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Self
 
+import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from krigflow.errors import suggest
@@ -53,6 +54,11 @@ class Study(Section):
     def noises(self) -> list[str]:
         """The columns that hold standard deviations."""
         return [spec.noise_column for spec in self.outputs.values() if spec.noise_column]
+
+    @property
+    def noisy(self) -> list[str]:
+        """The outputs that are declared to scatter."""
+        return [name for name, spec in self.outputs.items() if spec.noise or self.surrogate.noise == "learned"]
 
     @property
     def vectors(self) -> list[str]:
@@ -102,13 +108,29 @@ class Study(Section):
         _known(self.surrogate.columns, names, "an input or output", "surrogate", "columns")
         if self.predict:
             _known(self.predict.columns, list(self.inputs), "an input", "predict", "columns")
-        if self.optimize:
-            _known(self.optimize.outputs, list(self.outputs), "an output", "optimize")
-            if (self.optimize.minimize or self.optimize.maximize) and self.outputs[self.optimize.outputs[0]].size:
-                raise Mistake("a field has no minimum. Add a scalar output, or use `match`.", "optimize")
         if self.infer:
             _known(self.infer.observed, list(self.outputs), "an output", "infer", "observed")
             _known(self.infer.coordinates, placed, "an output that has `coordinates`", "infer", "coordinates")
+        return self
+
+    @model_validator(mode="after")
+    def _search_is_possible(self) -> Self:
+        if not (search := self.optimize):
+            return self
+        _known(search.outputs, list(self.outputs), "an output", "optimize")
+        _known(search.columns, list(self.inputs), "an input", "optimize", "columns")
+        if any(self.outputs[name].size for name in search.minimize + search.maximize):
+            raise Mistake("a field has no minimum. Add a scalar output, or use `match`.", "optimize")
+        numbers = [name for name, spec in self.inputs.items() if not spec.size and not spec.choices]
+        for name, constraint in search.constraints.items():
+            place = ("optimize", "constraints")
+            _known(constraint.sum, numbers, "an input that is a number", *place, name, "sum")
+            _known([name] * (not constraint.sum), [*self.outputs, *numbers], "an output or a number", *place)
+            if name in self.outputs and constraint.sum:
+                raise Mistake("a `sum` is of inputs, and this is an output's name. Rename it.", *place, name)
+            if name in self.outputs and (search.explore or np.ptp(constraint.ends) == 0):
+                cause = "`explore` limits only inputs" if search.explore else "no run hits an exact value"
+                raise Mistake(f"{cause}. Give a range to a search for the best run.", *place, name)
         return self
 
     @model_validator(mode="after")

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from krigflow.errors import KrigflowError
 from krigflow.records import Array, record
 
 
@@ -65,12 +66,6 @@ class Column:
         return [f"{self.name}_{index}" for index in range(self.size)] or [self.name]
 
 
-def within_bounds(columns: Sequence[Column], x: Array) -> Array:
-    """Which rows of x keep to the declared bounds. Only those can be the answer to a search."""
-    low, high = np.repeat([(c.low, c.high) for c in columns], [c.width for c in columns], axis=0).T
-    return ~((x < low - 1e-12 * np.abs(low)) | (x > high + 1e-12 * np.abs(high))).any(axis=1)
-
-
 def _plain(label: object) -> str:
     text = str(label).strip().lstrip("'").casefold()
     try:
@@ -81,13 +76,16 @@ def _plain(label: object) -> str:
 
 @record
 class Number:
-    """Uniform between its ends (in the logarithm, if `log`), or following a scipy.stats law, cut there if `bounded`."""
+    """Uniform between its ends (in the logarithm, if `log`), or following a scipy.stats law, cut there if `bounded`.
+
+    With a `step`, it takes only values that lie a whole number of steps above `low`.
+    """
 
     column: Column
     low: float
     high: float
     log: bool = False
-    integer: bool = False
+    step: float = 0.0
     law: dict[str, Any] | None = None
     bounded: bool = True
 
@@ -100,8 +98,14 @@ class Number:
             x = self._law.ppf(first + u * (last - first))
         else:
             x = low * (high / low) ** u if self.log else low + u * (high - low)
-        x = x.round() if self.integer else x
-        return x.clip(self.low, self.high) if self.bounded else x
+        return self.rounded(x.clip(self.low, self.high) if self.bounded else x)
+
+    def rounded(self, x: Array) -> Array:
+        """The nearest values on a step, as they would be written: 0.3, and not 0.30000000000000004."""
+        if not self.step:
+            return x
+        steps = ((x - self.low) / self.step).round().clip(0, (self.high - self.low) / self.step + 1e-9) // 1
+        return (self.low + steps * self.step).round(14 - int(np.log10(max(-self.low, self.high))))
 
     def position(self, x: Array) -> Array:
         low, high = self._ends
@@ -115,11 +119,11 @@ class Number:
         return (x - self.low) / (self.high - self.low)
 
     def value(self, x: Array) -> Any:
-        return int(x[0]) if self.integer else float(x[0])
+        return int(x[0]) if self.column.integer else float(x[0])
 
     @property
     def _ends(self) -> tuple[float, float]:
-        return (self.low - 0.5, self.high + 0.5) if self.integer else (self.low, self.high)
+        return max(self.low - self.step / 2, self.low / 2 if self.log else -np.inf), self.high + self.step / 2
 
     @cached_property
     def _shares(self) -> Array:
@@ -228,6 +232,18 @@ class Space:
         ends = enumerate(zip(low.tolist(), high.tolist(), strict=True))
         return cls(tuple(Number(Column(f"x{index}"), *pair) for index, pair in ends))
 
+    @classmethod
+    def around(cls, x: Array) -> "Space":
+        """The smallest box around some points. An input that never varies gets a range of its own size."""
+        low, high = np.nanmin(x, axis=0), np.nanmax(x, axis=0)
+        margin = np.where(low == high, np.where(low, np.abs(low), 1) / 2, 0)
+        return cls.box(low - margin, high + margin)
+
+    @property
+    def width(self) -> int:
+        """The number of physical columns."""
+        return sum(column.width for column in self.columns)
+
     @property
     def size(self) -> int:
         return sum(axis.size for axis in self.axes)
@@ -255,6 +271,16 @@ class Space:
     def outside(self, x: Array) -> Array:
         """Whether each row lies beyond the bounds."""
         return np.any(np.abs(self.features(x) - 0.5) > 0.5 + 1e-9, axis=1)
+
+    def checked(self, x: Array, what: str) -> Array:
+        """The points, if a simulator could be given every one."""
+        if x.shape[1] != self.width:
+            raise KrigflowError(f"{what} 0 has {x.shape[1]} inputs, and the bounds {self.width}. Make them agree.")
+        for axis, values in self.split(x):
+            for message, wrong in axis.column.faults(values).items():
+                if wrong.any():
+                    raise KrigflowError(f'{what} {wrong.any(axis=1).argmax()}: "{axis.column.name}" {message}')
+        return x
 
     def values(self, row: Array) -> dict[str, Any]:
         """One point, as a simulator receives it."""

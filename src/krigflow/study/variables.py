@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field, model_validator
 from krigflow.errors import suggest
 from krigflow.records import Array
 from krigflow.study.space import Choice, Codec, Column, Number, Vector
-from krigflow.study.values import File, Mistake, Name, Section, Value
+from krigflow.study.values import File, Mistake, Name, Positive, Section, Value
 
 Size = Annotated[int, Field(gt=0, le=1_000_000)]
 TAIL = 1e-3  # an unbounded law's unit interval leaves out this much on each side
@@ -51,6 +51,7 @@ class Input(Section):
     bounds: tuple[float, float] | None = None
     scale: Literal["linear", "log"] = "linear"
     integer: bool = False
+    step: Positive | None = Field(None, description="The gap between its values, which start at the lower bound.")
     distribution: Distribution | None = None
     choices: Annotated[list[str | int | float | bool], Field(min_length=2)] | None = None
     size: Size | None = None
@@ -70,6 +71,10 @@ class Input(Section):
             raise Mistake("a log scale needs positive bounds. Raise the lower bound, or drop `scale`.", "bounds")
         if self.integer and not (self.bounds and not vector and all(bound.is_integer() for bound in self.bounds)):
             raise Mistake("an integer input needs whole numbers as `bounds`.", "integer")
+        if self.step and not (self.bounds and not vector and self.step <= self.bounds[1] - self.bounds[0]):
+            raise Mistake("a step needs `bounds` that are at least that far apart.", "step")
+        if self.step and self.integer and not self.step.is_integer():
+            raise Mistake("an integer input needs a whole number as its step.", "step")
         if self.choices and len(set(map(str, self.choices))) < len(self.choices):
             raise Mistake("a choice is listed twice. Remove one.", "choices")
         if self.scale == "log" and not self.bounds and not vector:
@@ -108,7 +113,8 @@ class Input(Section):
             return Choice(self.column(name))
         law = self.distribution.model_dump() if self.distribution else None
         low, high = self.bounds or self.distribution.support()  # type: ignore[union-attr]
-        return Number(self.column(name), low, high, self.scale == "log", self.integer, law, bool(self.bounds))
+        step = self.step or float(self.integer)
+        return Number(self.column(name), low, high, self.scale == "log", step, law, bool(self.bounds))
 
 
 class Output(Section):

@@ -12,9 +12,10 @@ from krigflow.rounds.design import FEWEST
 from krigflow.rounds.guards import check_simulators
 from krigflow.rounds.opening import check_budget
 from krigflow.simulators.checks import check_call
-from krigflow.storage.readings import read_examples, read_held_out, read_observation
+from krigflow.storage.readings import read_candidates, read_examples, read_held_out, read_observation, sums_of
 from krigflow.storage.tables import read_inputs, read_values
 from krigflow.study.levels import MOST_RUNS, Fidelity
+from krigflow.study.model import Study
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +34,8 @@ def check(campaign: Campaign) -> list[tuple[str, str]]:
         read_inputs(study.predict.points, study.input_columns, study.predict.columns)
     if study.optimize:
         read_values(study.optimize.match, study.output_columns, "optimize.match")
+        read_candidates(study)
+        _check_sums(study)
     if study.infer:
         read_observation(study)
     consents = check_simulators(campaign)
@@ -41,6 +44,18 @@ def check(campaign: Campaign) -> list[tuple[str, str]]:
         levels = ", ".join(sorted({f'"{run.level}" version {run.version}' for run in campaign.aside}))
         log.warning("%d stored runs no longer match the study, and are set aside: %s.", len(campaign.aside), levels)
     return consents
+
+
+def _check_sums(study: Study) -> None:
+    if sums := sums_of(study):
+        from scipy.optimize import LinearConstraint, milp
+
+        ends = np.repeat([(c.low, c.high) for c in study.input_columns], [c.width for c in study.input_columns], axis=0)
+        scale = np.nan_to_num(np.abs(ends).max(axis=1), posinf=1)
+        norms = np.abs(sums.matrix * scale).max(axis=1).clip(1e-300)
+        rows = LinearConstraint(sums.matrix * scale / norms[:, None], sums.low / norms, sums.high / norms)
+        if not milp(0 * scale, bounds=tuple(ends.T / scale), constraints=rows).success:
+            raise KrigflowError("optimize.constraints: no point within the bounds keeps them all. Relax them.")
 
 
 def _check_table(campaign: Campaign, level: Fidelity) -> None:

@@ -78,7 +78,7 @@ class Plan:
         names = {
             "surrogate": ["surrogate.h5", "surrogate/validation.h5"],
             "predict": ["predictions.csv"] * bool(study.predict),
-            "optimize": ["history.csv"] * bool(study.optimize),
+            "optimize": ["history.csv"] * bool(study.optimize) + ["pareto.csv"] * self.has_front,
             "infer": ["posterior.csv"] * bool(study.infer),
             "report": ["report.html", "summary.json"],
         }
@@ -149,6 +149,16 @@ class Plan:
         ledger = Ledger.of(self.campaign)
         state = [ledger.runs.digest(), ledger.statuses.tolist(), ledger.aside, self.campaign.store.size()]
         return self.write("record", self.settings.optimize() | {"state": digest(state)})
+
+    def judge(self) -> str | list[str]:
+        """The surrogate, if the best run is to be picked by its mean."""
+        noisy = self.study.optimize and self.study.noisy and self.fittable
+        return self.results / "surrogate.h5" if noisy else []
+
+    @property
+    def has_front(self) -> bool:
+        search = self.study.optimize
+        return bool(search and len(search.minimize + search.maximize) > 1)
 
     def report(self) -> dict[str, Any]:
         study, results = self.study, self.results

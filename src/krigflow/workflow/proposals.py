@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from krigflow.errors import KrigflowError
+from krigflow.records import Array
 from krigflow.rounds.campaign import Campaign
 from krigflow.rounds.ledger import Ledger
 from krigflow.storage.files import write_if_changed
@@ -45,9 +46,13 @@ def write_proposals(campaign: Campaign, results: Results) -> None:
 
 
 def history(study: Study, ledger: Ledger) -> dict[str, list[Any]]:
-    """The runs that krigflow asked for and that are over. Where the study takes a column's name, ours is run_NAME."""
-    rows = (ledger.stages != "table") & (ledger.statuses != "pending")
-    runs, costs = ledger.runs.take(rows), ledger.costs[rows]
+    """The runs that krigflow asked for and that are over."""
+    return listing(study, ledger, (ledger.stages != "table") & (ledger.statuses != "pending"))
+
+
+def listing(study: Study, ledger: Ledger, rows: Array) -> dict[str, list[Any]]:
+    """Some runs, as columns. Where the study takes a column's name, ours is run_NAME."""
+    runs, spent = ledger.runs.take(rows), np.where(ledger.statuses == "pending", 0, ledger.costs).cumsum()
     values = cells_of(study.input_columns + study.output_columns, np.hstack([runs.x, *runs.y.values()]))
     ours = {
         "id": runs.ids,
@@ -55,8 +60,8 @@ def history(study: Study, ledger: Ledger) -> dict[str, list[Any]]:
         "stage": ledger.stages[rows],
         "round": ledger.rounds[rows],
         "status": ledger.statuses[rows],
-        "cost": costs,
-        "spent": costs.cumsum().round(12),
+        "cost": ledger.costs[rows],
+        "spent": spent[rows].round(12),
     }
     return {f"run_{name}" if name in values else name: cells.tolist() for name, cells in ours.items()} | values
 

@@ -36,7 +36,7 @@ def simulate(study: Study, level: Fidelity, pack: Mapping[str, int]) -> None:
                             continue
                         if run.id in campaign.extractions:
                             _extract(run, runner, campaign, lock)
-                        elif run.status != "finished":
+                        elif run.status == "pending":
                             worked |= _make(run, runner, store, lock)
                 except Timeout:
                     continue

@@ -1,0 +1,61 @@
+"""Choosing a round's runs, each a point and a level. The workflow and every Python call come here."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from krigflow.fidelity.model import Model
+from krigflow.rounds.budget import Budget
+from krigflow.rounds.design import design_points
+from krigflow.search.aim import Aim
+from krigflow.search.exploration import exploring
+from krigflow.search.goals import Explore
+from krigflow.search.seeking import opening, seeking
+from krigflow.search.state import SAME, Proposal, State
+from krigflow.study.region import Region
+from krigflow.study.stages import Effort
+
+
+def propose(
+    model: Model,
+    aim: Aim,
+    region: Region,
+    budget: Budget,
+    count: int,
+    effort: Effort,
+    rng: np.random.Generator,
+    earlier: Sequence[Proposal] = (),
+    same: Sequence[float] | None = None,
+) -> list[Proposal]:
+    """Up to `count` runs. None, if the budget affords a top-level run, means that the search has converged.
+
+    Each is chosen as if the earlier proposals that are pending, and those before it, had come out as the model expects.
+    No earlier proposal is made again, and those that the user declined are shunned as failed runs are.
+    `same` is, for each level, the distance in features within which two runs count as one.
+    """
+    state = State.of(model.only(aim.outputs), earlier, same or [SAME] * len(model.levels))
+    proposals: list[Proposal] = []
+    unseen = [proposal for proposal in earlier if proposal.status == "pending"]
+    while len(proposals) < count and budget.affords(budget.top):
+        for proposal in unseen:
+            state = state.after(proposal)
+        if (chosen := _next(state, aim, region, budget, effort, rng)) is None:
+            break
+        proposals.append(chosen)
+        unseen, budget = [chosen], budget.after(chosen.rank)
+    return proposals
+
+
+def _next(
+    state: State, aim: Aim, region: Region, budget: Budget, effort: Effort, rng: np.random.Generator
+) -> Proposal | None:
+    if state.frontier == budget.top:
+        if isinstance(aim.goal, Explore):
+            return exploring(state, region, budget, effort.tolerance, rng)
+        return seeking(state, aim, region, budget, effort, rng)
+    tried = len(state.good[-1]) + len(state.bad[-1])
+    if state.frontier >= 0 and not tried and not isinstance(aim.goal, Explore):
+        return opening(state, aim, region, budget, rng)
+    x = design_points(region, tried + 16, state.model.seed)
+    chance, new = state.prospects(budget.top, region.space.features(x))
+    return Proposal(budget.top, x[np.argmax(chance + new)]) if np.isfinite(new).any() else None
