@@ -68,3 +68,13 @@ def test_a_mistaken_answer_is_refused_and_leaves_no_trace(told, words):
     with pytest.raises(kf.KrigflowError, match=words):
         optimizer.tell(*told)
     assert optimizer.history == optimizer.pending == []
+
+
+def test_a_cancelled_run_gives_its_cost_back():
+    optimizer = answer(kf.Optimizer(SQUARE, budget=3), rounds=1)
+    (request,) = optimizer.ask()
+    assert optimizer.reason == "budget"
+    optimizer.cancel(*request)
+    assert (optimizer.reason, optimizer.pending) == ("", [])
+    with pytest.raises(kf.KrigflowError, match="is pending"):
+        optimizer.cancel(*request)

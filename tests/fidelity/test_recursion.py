@@ -61,3 +61,14 @@ def test_the_recursion_equals_the_joint_model(sizes, nested, seed):
     assert moments.variance == pytest.approx(covariance.diagonal(), abs=1e-8)
     for rank in range(top):
         assert between(level, rank, POINTS)(POINTS) == pytest.approx(joint(designs, values, top, rank)[1], abs=1e-8)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_what_a_cheap_run_would_settle_is_the_squared_correlation_in_the_joint_model(seed):
+    designs = [np.random.default_rng(seed + size).random((size, 2)) for size in (12, 5)]
+    values = [np.sin(5 * x[:, 0] + rank) + x[:, 1] for rank, x in enumerate(designs)]
+    low, across, high = (joint(designs, values, *pair)[1].diagonal() for pair in [(0, 0), (1, 0), (1, 1)])
+    level = recursion(designs, values)
+    alone = level.lower.predict(POINTS).variance  # the recursion's lowest level has not seen the runs above it
+    assert (low <= alone + 1e-12).all()
+    assert level.foresee(POINTS).told == pytest.approx(np.column_stack([across**2 / (alone * high), [1] * 7]), abs=1e-7)

@@ -25,7 +25,7 @@ def as_space(bounds: Bounds | None) -> Space:
     if isinstance(bounds, LatentSpace):
         return Space((Vector(Column("x", len(bounds.coder.centre)), bounds),))
     try:
-        listed = list(bounds)  # type: ignore[arg-type]
+        listed: list[Any] = list(bounds)  # type: ignore[arg-type]
         entries = [listed] if listed and np.isscalar(listed[0]) else listed
         specs = [Input(**(one if isinstance(one, Mapping) else {"bounds": tuple(one)})) for one in entries]
         cause = (

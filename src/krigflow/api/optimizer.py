@@ -8,18 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from krigflow.api.arguments import Bounds, as_settings, threads_for
+from krigflow.api.logbook import Logbook
 from krigflow.api.problem import Problem
 from krigflow.errors import KrigflowError
 from krigflow.fidelity.model import Model, as_points
-from krigflow.records import Array, record
-from krigflow.rounds.budget import Budget
-from krigflow.rounds.campaign import NEAR
-from krigflow.rounds.design import design_points, design_sizes
-from krigflow.search.goals import Explore
+from krigflow.records import Array
 from krigflow.search.pareto import undominated
 from krigflow.search.proposing import propose
 from krigflow.search.state import Proposal
-from krigflow.storage.runs import Runs
 from krigflow.study.stages import Effort
 
 
@@ -58,102 +54,75 @@ class Best(Search):
     y: float | Array
 
 
-@record
-class Diary:
-    """Every run, as it was asked for or brought. `order` counts those told from 1, and is 0 for a pending one."""
-
-    problem: Problem
-    ranks: Array
-    x: Array
-    y: Array
-    costs: Array
-    order: Array
-
-    def plus(self, rank: int, x: Array, cost: float) -> "Diary":
-        x, y = np.vstack([self.x, x]), np.vstack([self.y, np.full(self.problem.width, np.nan)])
-        return Diary(
-            self.problem, np.append(self.ranks, rank), x, y, np.append(self.costs, cost), np.append(self.order, 0)
-        )
-
-    def told(self, rank: int) -> Runs:
-        rows = (self.ranks == rank) & (self.order > 0)
-        return self.problem.runs(rank, self.x[rows], self.y[rows])
-
-
 class Optimizer:
     """The search of `kf.optimize`, with the same arguments but the functions, for runs that you make yourself."""
 
-    def __init__(self, bounds: Bounds | Problem | None = None, **options: Any) -> None:
-        problem = bounds if isinstance(bounds, Problem) else Problem.of(bounds, **options)
-        x, y = np.empty((0, problem.region.space.width)), np.empty((0, problem.width))
-        self._diary = Diary(problem, np.empty(0, int), x, y, np.empty(0), np.empty(0, int))
-        self._model, self._converged = problem.aim.trusting(problem.blank), False
+    def __init__(self, bounds: Bounds | Logbook | None = None, **options: Any) -> None:
+        self._book = bounds if isinstance(bounds, Logbook) else Logbook.empty(Problem.of(bounds, **options))
+        self._problem, self._converged = self._book.problem, False
+        self._model = self._problem.aim.trusting(self._problem.blank)
 
     def ask(self, count: int | None = None) -> list[Request]:
         """Up to `count` new runs: by default the whole initial design, and after it `batch` at a time.
 
         Those asked for and not yet told are allowed for. None means that the search is over, or is waiting for them.
         """
-        problem, diary = self._problem, self._diary
-        most = as_settings(Effort, budget=0, batch=problem.effort.batch if count is None else count).batch
+        most = as_settings(Effort, budget=0, batch=self._problem.effort.batch if count is None else count).batch
         if self.reason:
             return []
-        if not (proposals := self._design()[:count]) and not self._starting():
-            rng = np.random.default_rng([problem.blank.seed, len(diary.x)])
-            pending = [Proposal(*request) for request in self.pending]
-            with threads_for(0):
-                found = self._fitted(), problem.aim, problem.region, self._budget, most, problem.effort
-                proposals = propose(*found, rng, pending)
-            self._converged = not proposals and not pending
+        design = self._book.design()[:count]
+        proposals = design or self._proposed(most)
+        self._converged = not proposals and not self.pending
         for rank, x, _ in proposals:
-            self._diary = self._diary.plus(rank, x, problem.costs[rank])
+            self._book = self._book.asking(rank, x, "design" if design else "optimize")
         return [Request(rank, x.copy()) for rank, x, _ in proposals]
 
     def tell(self, level: int, x: ArrayLike, y: ArrayLike | None) -> None:
         """Record a run, or rows of them. A value that is None or not finite failed. Runs not asked for are free."""
-        problem, levels = self._problem, len(self._problem.costs)
-        if level not in range(-levels, levels):
-            raise KrigflowError(f"There is no level {level!r}. Count the {levels} levels from 0, cheapest first.")
-        points = problem.region.space.checked(as_points(x, problem.region.space.width, "The inputs"), "Run")
+        (rank, points), width = self._checked(level, x), self._problem.width
         values = as_points(y, None, "The outputs", finite=False)
-        if values.size != len(points) * problem.width and np.isfinite(values).any():
+        if values.size != len(points) * width and np.isfinite(values).any():
             raise KrigflowError(
-                f"Level {level} returned {values.size / len(points):g} values for one point, not {problem.width}."
+                f"Level {level} returned {values.size / len(points):g} values for one point, not {width}."
                 " Return the objectives, or as many values as `match` has, and then one for each of the `limits`."
             )
-        values = np.resize(np.where(np.isfinite(values), values, np.nan), (len(points), problem.width))
+        if len(points) > 1 and values.size > 1 and values.shape != (len(points), width):
+            raise KrigflowError(f"The outputs have shape {values.shape}. Give ({len(points)}, {width}): a row a run.")
+        values = np.resize(np.where(np.isfinite(values), values, np.nan), (len(points), width))
         for point, value in zip(points, values, strict=True):
-            if (row := self._asked(level % levels, point)) is None:
-                row, self._diary = len(self._diary.x), self._diary.plus(level % levels, point, 0.0)
-            diary = self._diary
-            diary.x[row], diary.y[row], diary.order[row] = point, value, diary.order.max() + 1
+            self._book = self._book.telling(rank, point, value)
         self._converged = False
+
+    def cancel(self, level: int, x: ArrayLike) -> None:
+        """Take back a pending run that will not be made. It costs nothing, and teaches nothing."""
+        rank, points = self._checked(level, x)
+        for point in points:
+            if (row := self._book.awaiting(rank, point)) is None:
+                raise KrigflowError(f"No run of level {level} is pending at {point}. Give one of `pending`.")
+            self._book = self._book.without(row)
 
     @property
     def pending(self) -> list[Request]:
         """The runs asked for and not yet told."""
-        diary = self._diary
-        return [Request(int(diary.ranks[row]), diary.x[row].copy()) for row in np.flatnonzero(diary.order == 0)]
+        book = self._book
+        return [Request(int(book.ranks[row]), book.x[row].copy()) for row in np.flatnonzero(book.order == 0)]
 
     @property
     def reason(self) -> str:
         """Why no more runs will be asked for: "target", "budget" or "converged". Empty until then."""
-        if self._problem.effort.target is not None and self._problem.aim.reached(
-            self._losses(), self._problem.effort.target
-        ):
+        target, budget = self._problem.effort.target, self._book.budget
+        if target is not None and self._problem.aim.reached(self._losses(), target):
             return "target"
-        return "converged" if self._converged else "" if self._budget.affords(self._budget.top) else "budget"
+        return "converged" if self._converged else "" if budget.affords(budget.top) else "budget"
 
     @property
     def history(self) -> list[Step]:
         """The runs told, in that order."""
-        diary = self._diary
-        rows = np.argsort(diary.order)[np.sum(diary.order == 0) :]
-        steps = zip(rows, diary.costs[rows].cumsum().tolist(), strict=True)
-        return [
-            Step(int(diary.ranks[i]), diary.x[i].copy(), self._shown(diary.y[i]), float(diary.costs[i]), spent)
-            for i, spent in steps
-        ]
+        book = self._book
+        rows = np.argsort(book.order)[np.sum(book.order == 0) :]
+        costs = book.costs[rows]
+        columns = book.ranks[rows].tolist(), book.x[rows], map(self._shown, book.y[rows]), costs.tolist()
+        return list(map(Step, *columns, costs.cumsum().round(12).tolist()))
 
     def search(self) -> Search:
         """The search so far."""
@@ -162,61 +131,43 @@ class Optimizer:
 
     def best(self) -> Best:
         """The search so far, and its best top-level run. While none keeps the limits, `x` and `y` are NaN."""
-        diary, losses = self._diary, self._losses()
-        rows = np.flatnonzero((diary.ranks == self._budget.top) & (diary.order > 0))[undominated(losses)]
-        x, y = diary.x[rows], diary.y[rows]
+        book, losses = self._book, self._losses()
+        rows = book.rows(book.budget.top)[undominated(losses)]
+        x, y = book.x[rows], book.y[rows]
         if losses.shape[1] == 1:
-            x, y = (np.vstack([part, np.full(part.shape[1], np.nan)])[0] for part in (x, y))
+            x, y = (part[0] if len(rows) else np.full(part.shape[1], np.nan) for part in (x, y))
         return Best(**vars(self.search()), x=x, y=self._shown(y))
 
     def save(self, path: Path | str) -> None:
         """Write the search, with its pending runs, to one HDF5 file."""
         from krigflow.storage.artifacts import save
 
-        save(path, self._diary, seed=self._problem.blank.seed)
+        save(path, self._book, seed=self._problem.blank.seed)
 
     @classmethod
-    def load(cls, path: Path | str, *, budget: float | None = None) -> Self:
-        """Go on from a saved search, perhaps with a new budget."""
+    def load(cls, path: Path | str, **changes: Any) -> Self:
+        """Go on from a saved search, perhaps with another `budget`, `target`, `tolerance`, `batch` or `acquisition`."""
         from krigflow.storage.artifacts import load
 
-        diary = load(path, Diary)
-        settings = diary.problem.settings | (
-            {} if budget is None else {"budget": as_settings(Effort, budget=budget).budget}
-        )
-        optimizer = cls(problem := replace(diary.problem, settings=settings))
-        optimizer._diary = replace(diary, problem=problem)
-        return optimizer
+        book = load(path, Logbook)
+        settings = as_settings(Effort, **book.problem.settings | changes).model_dump()
+        return cls(replace(book, problem=replace(book.problem, settings=settings)))
 
-    @property
-    def _problem(self) -> Problem:
-        return self._diary.problem
-
-    @property
-    def _budget(self) -> Budget:
-        diary, costs = self._diary, self._problem.costs.tolist()
-        chosen = diary.ranks[diary.costs > 0][sum(self._sizes) :]
-        return Budget(costs, self._problem.effort.budget - diary.costs.sum()).following(chosen.tolist())
-
-    @property
-    def _sizes(self) -> list[int]:
-        problem, diary = self._problem, self._diary
-        brought = np.bincount(diary.ranks[diary.costs == 0], minlength=len(problem.costs)).tolist()
-        guided = not isinstance(problem.aim.goal, Explore)
-        return design_sizes(problem.region.space.size, problem.costs.tolist(), problem.effort.budget, guided, brought)
-
-    def _design(self) -> list[Proposal]:
-        """What is left of the initial design."""
-        diary, sizes = self._diary, self._sizes
-        asked = np.bincount(diary.ranks[diary.costs > 0], minlength=len(sizes))
-        if asked.sum() >= sum(sizes):
+    def _proposed(self, count: int) -> list[Proposal]:
+        problem, pending = self._problem, [Proposal(*request) for request in self.pending]
+        if not self._fitted().outputs and pending:
             return []
-        x = design_points(self._problem.region, max(sizes), self._problem.blank.seed)
-        return [Proposal(rank, point) for rank, size in enumerate(sizes) for point in x[asked[rank] : size]]
+        rng = np.random.default_rng([problem.blank.seed, len(self._book.x)])
+        with threads_for(0):
+            return propose(
+                self._model, problem.aim, problem.region, self._book.budget, count, problem.effort, rng, pending
+            )
 
-    def _starting(self) -> bool:
-        """Whether nothing can be modelled until more of the initial design is told."""
-        return bool(self.pending) and not self._fitted().outputs
+    def _checked(self, level: int, x: ArrayLike) -> tuple[int, Array]:
+        levels, space = len(self._problem.costs), self._problem.region.space
+        if level not in range(-levels, levels):
+            raise KrigflowError(f"There is no level {level!r}. Count the {levels} levels from 0, cheapest first.")
+        return int(level) % levels, space.checked(as_points(x, space.width, "The inputs"), "Run")
 
     def _fitted(self) -> Model:
         self._model = self._grown(self._model)
@@ -224,19 +175,12 @@ class Optimizer:
 
     def _grown(self, model: Model) -> Model:
         with threads_for(0):
-            return model.with_runs({str(rank): self._diary.told(rank) for rank in range(len(self._problem.costs))})
+            return model.with_runs({str(rank): self._book.told(rank) for rank in range(len(self._problem.costs))})
 
     def _losses(self) -> Array:
-        problem, runs = self._problem, self._diary.told(self._budget.top)
+        problem, runs = self._problem, self._book.told(self._book.budget.top)
         y = problem.aim.judged(runs, self._fitted() if problem.aim.noisy else None)
         return problem.aim.losses(y, problem.region.allows(runs.x))
-
-    def _asked(self, rank: int, x: Array) -> int | None:
-        """The pending run that a point answers: the nearest, if it differs by no more than rounding would make it."""
-        diary, space = self._diary, self._problem.region.space
-        rows = np.flatnonzero((diary.order == 0) & (diary.ranks == rank))
-        gaps = np.abs(space.features(diary.x[rows]) - space.features(x[None])).max(axis=1)
-        return int(rows[gaps.argmin()]) if (gaps <= NEAR).any() else None
 
     def _shown(self, y: Array) -> float | Array:
         return float(y[0]) if y.shape == (1,) and not self._problem.blank.columns[0].size else y.copy()

@@ -149,7 +149,7 @@ def _noise(noise: ArrayLike, levels: int, width: int) -> Array:
         or known.shape[1] not in (1, width)
         or not (as_points(known, None, "The noises") >= 0).all()
     ):
-        raise KrigflowError(f"noise={noise}: give a standard deviation, one a level, or ({levels}, {width}) of them.")
+        raise KrigflowError(f"noise={noise!r}: give a standard deviation, one a level, or ({levels}, {width}) of them.")
     return known * np.ones((levels, width))
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from krigflow.api.arguments import Bounds
+from krigflow.api.logbook import Logbook
 from krigflow.api.optimizer import Best, Optimizer, Search
 from krigflow.api.problem import Problem
 from krigflow.errors import KrigflowError
@@ -43,7 +44,7 @@ def explore(
 
 
 def _answered(problem: Problem, functions: Sequence[Function] | Function) -> Optimizer:
-    functions, optimizer = [functions] if callable(functions) else list(functions), Optimizer(problem)
+    functions, optimizer = [functions] if callable(functions) else list(functions), Optimizer(Logbook.empty(problem))
     if len(functions) != len(problem.costs):
         raise KrigflowError(f"costs: give a positive cost for each of the {len(functions)} functions, cheapest first.")
     (made, worked), cause = np.zeros((2, len(functions)), int), None

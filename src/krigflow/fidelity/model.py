@@ -232,7 +232,7 @@ class Model:
         return f"<krigflow model of {', '.join(self.outputs)} in {len(self.space.axes)} inputs; levels: {levels}>"
 
 
-def as_points(x: ArrayLike, width: int | None, what: str, finite: bool = True) -> Array:
+def as_points(x: Any, width: int | None, what: str, finite: bool = True) -> Array:
     """An (n, width) array. A flat one is n points of one input, or else one point."""
     try:
         points = np.asarray(x, float)

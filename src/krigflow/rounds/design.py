@@ -69,7 +69,7 @@ def design_points(region: Region, count: int, seed: int | np.random.Generator) -
 
 def _spread(region: Region, pool: Array, count: int, rng: np.random.Generator) -> Array:
     """Each is drawn with a chance in proportion to its distance from those before it."""
-    features, distances, chosen = region.space.features(pool), np.ones(len(pool)), []
+    features, distances, chosen = region.space.features(pool), np.ones(len(pool)), list[int]()
     while len(chosen) < count and distances.any():
         chosen.append(rng.choice(len(pool), p=distances / distances.sum()))
         nearest = np.linalg.norm(features - features[chosen[-1]], axis=1)

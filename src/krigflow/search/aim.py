@@ -46,7 +46,7 @@ class Aim:
         kept = np.isfinite(losses).all(axis=1) & allowed
         for name, (low, high) in self.limits.items():
             kept &= (np.isfinite(y[name]) & (y[name] >= low) & (y[name] <= high)).all(axis=1)
-        return np.where(kept[:, None], losses, np.nan)
+        return np.where(np.reshape(kept, (-1, 1)), losses, np.nan)
 
     def reached(self, losses: Array, target: float | None) -> bool:
         return target is not None and bool((losses <= self.goal.as_loss(target)).any())

@@ -14,7 +14,7 @@ GENERATIONS = 12
 
 
 def scouts(region: Region, starts: Array, count: int, rng: np.random.Generator) -> Array:
-    """Physical points to begin with: the whole pool, or `count` points all over, some on the faces, and those at `starts`."""
+    """Physical points to begin with: the whole pool; or `count` all over, some on the faces, and the `starts`."""
     if region.pool is not None:
         return region.pool
     u = (space_filling(region.space, count, rng) * 1.1 - 0.05).clip(0, 1)

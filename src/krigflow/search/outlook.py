@@ -75,11 +75,11 @@ class Outlook:
             }
             for beliefs in zip(*found.values(), strict=True)
         )
-        works, new = np.moveaxis([self.state.prospects(rank, features) for rank in self.ranks], 0, 2)
+        works, new = np.stack([self.state.prospects(rank, features) for rank in self.ranks], axis=2)
         works = np.where(self._inside(x)[:, None], works, -np.inf)
         mean, variance = self.goal.moments(now)
-        then_mean, then_variance = np.moveaxis([self.goal.moments(beliefs) for beliefs in thens], 0, 2)
-        fields = {
+        then_mean, then_variance = np.stack([self.goal.moments(beliefs) for beliefs in thens], axis=2)
+        fields: dict[str, Array] = {
             "x": x,
             "mean": mean,
             "variance": variance,
