@@ -63,7 +63,7 @@ class Optimizer:
         self._model = self._problem.aim.trusting(self._problem.blank)
 
     def ask(self, count: int | None = None) -> list[Request]:
-        """Up to `count` new runs: by default the whole initial design, and after it `batch` at a time.
+        """Up to `count` new runs: by default `batch`, but space-filling ones come all together.
 
         Those asked for and not yet told are allowed for. None means that the search is over, or is waiting for them.
         """
@@ -71,7 +71,7 @@ class Optimizer:
         if self.reason:
             return []
         design = self._book.design()[:count]
-        proposals = design or self._proposed(most)
+        proposals = design or self._proposed(most, packed=range(0 if count else len(self._problem.costs)))
         self._converged = not proposals and not self.pending
         for rank, x, _ in proposals:
             self._book = self._book.asking(rank, x, "design" if design else "optimize")
@@ -153,14 +153,23 @@ class Optimizer:
         settings = as_settings(Effort, **book.problem.settings | changes).model_dump()
         return cls(replace(book, problem=replace(book.problem, settings=settings)))
 
-    def _proposed(self, count: int) -> list[Proposal]:
+    def _proposed(self, count: int, packed: range) -> list[Proposal]:
         problem, pending = self._problem, [Proposal(*request) for request in self.pending]
         if not self._fitted().outputs and pending:
             return []
         rng = np.random.default_rng([problem.blank.seed, len(self._book.x)])
         with threads_for(0):
             return propose(
-                self._model, problem.aim, problem.region, self._book.budget, count, problem.effort, rng, pending
+                self._model,
+                problem.aim,
+                problem.region,
+                self._book.budget,
+                count,
+                problem.effort,
+                rng,
+                pending,
+                None,
+                packed,
             )
 
     def _checked(self, level: int, x: ArrayLike) -> tuple[int, Array]:

@@ -23,23 +23,23 @@ FOLLOWED, SOUGHT = 3, 15  # runs an input: those that find a basin's bottom, and
 MOST_BASINS, MOST_RUNS = 3, 500
 
 
-def elsewhere(survey: Survey, rng: np.random.Generator) -> Proposal | None:
+def elsewhere(survey: Survey, rng: np.random.Generator) -> list[Proposal]:
     """Follow each other basin down with cheap runs while that pays, and try its bottom. Then look for more."""
     outlook = survey.outlook
     if outlook.held.front.shape != (1, 1) or not outlook.ranks[-1]:
-        return None
+        return []
     best = outlook.held.front.item()
     depth, room = survey.usual - best, best if isinstance(outlook.goal, Match) else np.inf
     if not survey.hope < STALLED * depth < room:
-        return None
+        return []
     for fence, tried in _basins(outlook, survey.usual):
         near = Survey.of(replace(outlook, fence=fence), "improvement", rng)
         if near.values[:-1].max(initial=-np.inf) > np.log(STALLED * depth):
             return near.choice(slice(-1))
         bottom = near.favourite(outlook.ranks[-1])
         if not tried and likely(bottom) and survey.usual - bottom["mean"].item() > DEEP * depth:
-            return Proposal(outlook.ranks[-1], bottom["x"])
-    return _unseen(outlook) if survey.hope < STUCK * depth else None
+            return [Proposal(outlook.ranks[-1], bottom["x"])]
+    return _unseen(outlook) if survey.hope < STUCK * depth else []
 
 
 def _basins(outlook: Outlook, usual: float) -> list[tuple[Fence, bool]]:
@@ -60,12 +60,12 @@ def _basins(outlook: Outlook, usual: float) -> list[tuple[Fence, bool]]:
     return [(Fence(places[order[i]] / FENCED, scales / FENCED), tried[i]) for i in bottoms[:MOST_BASINS] if i]
 
 
-def _unseen(outlook: Outlook) -> Proposal | None:
-    """Go on along a useful cheap level's initial design, for as much as the top level has cost."""
+def _unseen(outlook: Outlook) -> list[Proposal]:
+    """More of a useful cheap level's initial design: a top-level run's worth, up to what that level has cost."""
     state, space, rank = outlook.state, outlook.region.space, outlook.ranks[0]
     if len(outlook.ranks) == 1 or all(one.links.get("none", 0) > 0.5 for one in state.model.outputs.values()):
-        return None
+        return []
     count = min(len(state.good[-1]) / outlook.costs[rank] + FOLLOWED * space.size, SOUGHT * (space.size + 1))
     x = design_points(outlook.region, int(count), state.model.seed)
     works, new = state.prospects(rank, space.features(x))
-    return next((Proposal(rank, point) for point in x[works + new > EVEN]), None)
+    return [Proposal(rank, point) for point in x[works + new > EVEN][: int(1 / outlook.costs[rank])]]

@@ -19,14 +19,14 @@ LEADING = 4  # coordinates of a field that are looked at: those with the most va
 
 def exploring(
     state: State, region: Region, budget: Budget, tolerance: float, rng: np.random.Generator
-) -> Proposal | None:
+) -> list[Proposal]:
     space, (output,) = state.model.space, state.model.outputs.values()
     references = space.features(design_points(region, REFERENCES, rng))
     belief = output.gaussian(references, noisy=False)
     leverage = (belief.jacobian**2).sum(axis=1).mean(axis=0)
     shares = belief.variances.mean(axis=0) * leverage
     if shares.sum() <= tolerance**2 * belief.mean.var(axis=0).sum():
-        return None
+        return []
     x, options = design_points(region, CANDIDATES, rng), []
     features, leading = space.features(x), np.argsort(-shares)[:LEADING]
     for rank, cost in (state.cheap_costs(budget) | {budget.top: 1.0}).items():
@@ -37,7 +37,7 @@ def exploring(
         scores = np.log(drop / cost + 1e-300) + sum(state.prospects(rank, features))
         options.append((scores.max(), rank, scores.argmax()))
     score, rank, index = max(options)
-    return Proposal(rank, x[index]) if np.isfinite(score) else None
+    return [Proposal(rank, x[index])] if np.isfinite(score) else []
 
 
 def _drop(top: Level, rank: int, references: Array, variances: Array, features: Array) -> Array:

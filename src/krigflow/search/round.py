@@ -1,6 +1,7 @@
 """One round of a study's search: refit, propose, record."""
 
 import logging
+from collections import Counter
 
 import numpy as np
 
@@ -73,9 +74,11 @@ def make_round(standing: Standing, initial: Model) -> None:
     ]
     rng, region = np.random.default_rng([study.seed, len(campaign.runs)]), region_of(study, model.space)
     same = [SAME if level.simulator else 2 * NEAR * model.space.size**0.5 for level in study.fidelities]
-    proposals = propose(model, aim, region, standing.budget, standing.slots, standing.search, rng, earlier, same)
+    packed = [rank for rank, level in enumerate(study.fidelities) if level.simulator]
+    budget, slots = standing.budget, standing.slots
+    proposals = propose(model, aim, region, budget, slots, standing.search, rng, earlier, same, packed)
     levels = [study.fidelities[proposal.rank] for proposal in proposals]
     values = [model.space.values(proposal.x) for proposal in proposals]
     standing.record([Run.proposed(one.name, one.version, x) for one, x in zip(levels, values, strict=True)])
-    step = f"next: {', '.join(level.name for level in levels)}" if levels else "no run is expected to improve on it"
-    log.info("%s; %s", spent, step)
+    counts = ", ".join(f"{count} of {name}" for name, count in Counter(level.name for level in levels).items())
+    log.info("%s; %s", spent, f"next: {counts}" if levels else "no run is expected to improve on it")

@@ -52,14 +52,14 @@ class Survey:
         new = self.outlook.state.prospects(rank, self.outlook.region.space.features(self.rows["x"]))[1]
         return self.rows[np.argmax(_promise(self.rows) + new)]
 
-    def choice(self, among: slice = slice(None)) -> Proposal | None:
-        """The best run for its cost. A cheap run goes ahead of the last level's if it would settle enough there."""
+    def choice(self, among: slice = slice(None)) -> list[Proposal]:
+        """The best run for its cost, if any is left. A cheap run goes first if it would settle enough at that point."""
         index = int(self.values[among].argmax())
         row = self.rows[self.worths[index].argmax()]
         if index == len(self.worths) - 1:
             shares = (row["then_variance"] / (row["variance"] + 1e-300)).mean(axis=1) * np.isfinite(row["then_works"])
             index = int(np.argmax(np.append(LOOK_FIRST * shares[:-1], 1) / self.outlook.prices))
-        return Proposal(self.outlook.ranks[index], row["x"]) if np.isfinite(row["then_works"][index]) else None
+        return [Proposal(self.outlook.ranks[index], row["x"])] if np.isfinite(row["then_works"][index]) else []
 
 
 def _promise(rows: Array) -> Array:
