@@ -53,6 +53,11 @@ def test_a_nearly_free_level_is_left_in_a_bounded_number_of_rounds():
     assert best.y < 1e-3
 
 
+def test_a_search_stops_once_it_cannot_tell_a_better_point_from_its_best():
+    best = kf.optimize(lambda x: (x[:, 0] - 0.3) ** 2, [(0, 1)], budget=60)
+    assert (best.reason, best.cost < 20, best.y < 1e-8) == ("converged", True, True)
+
+
 def test_a_converged_search_stops_and_repeats_no_point():
     best = kf.optimize([lambda x: x.sum(axis=1)], SQUARE, budget=60)
     assert (best.reason, best.x.tolist()) == ("converged", [-1, 0])
@@ -79,6 +84,9 @@ def test_a_function_that_always_fails_stops_after_a_few_runs():
         ({"bounds": [(1, 0)]}, "lower, upper"),
         ({"costs": [1, 0.1]}, "cheapest first"),
         ({"costs": None}, "cost for each"),
+        ({"maximise": True}, 'mean "maximize"'),
+        ({"maximize": ["min", "max"]}, "truth value"),
+        ({"candidates": [[5, 5]]}, "None of the candidates"),
         ({"budget": 1}, "Raise it"),
         ({"link": "liner"}, "'linear'"),
         ({"match": [1, 2]}, "returned 1 values"),

@@ -42,7 +42,7 @@ def test_a_slow_run_does_not_stall_the_others_and_is_not_asked_for_again():
     (slow,) = optimizer.ask()
     assert len(answer(optimizer).history) == 15
     assert min(np.abs(step.x - slow.x).max() for step in optimizer.history) > 1e-4
-    optimizer.tell(0, slow.x.round(5), 7.0)
+    optimizer.tell(0, slow.x.round(2), 7.0)
     assert (optimizer.pending, optimizer.best().cost, optimizer.history[-1].y) == ([], 16, 7)
 
 
@@ -78,3 +78,4 @@ def test_a_cancelled_run_gives_its_cost_back():
     assert (optimizer.reason, optimizer.pending) == ("", [])
     with pytest.raises(kf.KrigflowError, match="is pending"):
         optimizer.cancel(*request)
+    assert np.abs(optimizer.ask()[0].x - request.x).max() > 0.02

@@ -98,3 +98,41 @@ def test_a_basin_that_the_cheap_level_ranks_second_is_still_tried():
 
     levels = [lambda x: wells(x, 1, 0.5), lambda x: wells(x, 1, 1.2)]
     assert kf.optimize(levels, SQUARE, costs=[0.1, 1], budget=20, target=-1.15).reason == "target"
+
+
+def test_a_cheap_level_that_flatters_a_limit_still_leads_to_a_feasible_optimum():
+    def can(x, volume=1.0):
+        radius, height = x.T
+        return np.column_stack([2 * np.pi * radius * (radius + height), volume * np.pi * radius**2 * height])
+
+    levels, bounds = [lambda x: can(x, 1.1), can], [(0.2, 1.5), (0.2, 3)]
+    best = kf.optimize(levels, bounds, costs=[0.1, 1], budget=7, limits=[(1, None)])
+    assert best.y[0] == pytest.approx(3 * (2 * np.pi) ** (1 / 3), rel=0.02)
+
+
+def test_an_objective_that_spans_decades_is_not_taken_to_have_converged():
+    best = kf.optimize(lambda x: np.exp(40 * bowl(x)), SQUARE, budget=25, target=1.05)
+    assert best.reason == "target"
+
+
+def test_a_penalty_is_shunned_as_a_failure_is():
+    best = kf.optimize(lambda x: np.where(x[:, 0] < 0.3, 1e30, bowl(x)), SQUARE, budget=20, target=1e-4)
+    assert best.reason == "target"
+
+
+def test_a_constant_level_gets_only_its_design():
+    best = kf.optimize([lambda x: 0 * x[:, 0], bowl], SQUARE, costs=[0.1, 1], budget=6)
+    assert sum(step.level == 0 for step in best.history) == 9
+
+
+def test_the_surrogate_of_runs_that_crowd_at_a_minimum_still_covers_the_rest():
+    def well(x):
+        return -np.exp(-8 * bowl(x))
+
+    def rough(x):
+        return well(x) * (1 + 0.2 * x[:, 0])
+
+    rng = np.random.default_rng(0)
+    low, high, x = rng.random((40, 2)), rng.normal([0.7, 0.6], 0.003, (4, 2)), rng.random((300, 2))
+    found = kf.fit([(low, rough(low)), (high, well(high))]).predict(x)
+    assert np.mean((found.lower <= well(x)) & (well(x) <= found.upper)) > 0.9

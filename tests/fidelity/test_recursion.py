@@ -65,7 +65,7 @@ def test_the_recursion_equals_the_joint_model(sizes, nested, seed):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_what_a_cheap_run_would_settle_is_the_squared_correlation_in_the_joint_model(seed):
-    designs = [np.random.default_rng(seed + size).random((size, 2)) for size in (12, 5)]
+    designs = [np.random.default_rng([seed, size]).random((size, 2)) for size in (12, 5)]
     values = [np.sin(5 * x[:, 0] + rank) + x[:, 1] for rank, x in enumerate(designs)]
     low, across, high = (joint(designs, values, *pair)[1].diagonal() for pair in [(0, 0), (1, 0), (1, 1)])
     level = recursion(designs, values)

@@ -148,3 +148,9 @@ def test_mistakes_are_named(case, change, message):
     case.simulator.update(change)
     with pytest.raises(KrigflowError, match=message):
         case.check()
+
+
+def test_a_blank_in_a_file_that_is_not_rendered_is_refused(case):
+    case.write("case/forgotten", "speed {{ x }};\n")
+    with pytest.raises(KrigflowError, match='Add "forgotten" to `render`'):
+        case.check()

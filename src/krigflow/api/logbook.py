@@ -7,18 +7,21 @@ import numpy as np
 from krigflow.api.problem import Problem
 from krigflow.records import Array, record
 from krigflow.rounds.budget import Budget
-from krigflow.rounds.campaign import NEAR
 from krigflow.rounds.design import design_points, design_sizes
 from krigflow.search.goals import Explore
 from krigflow.search.state import Proposal
 from krigflow.storage.runs import Runs
 
 ARRAYS = ("ranks", "x", "y", "stages", "order")
+NEAR = 0.02  # of an input's range: how far a run may be from the request that it answers
 
 
 @record
 class Logbook:
-    """A row a run. Its stage is "table", "design" or "optimize". `order` counts those told from 1, and is 0 before."""
+    """A row a run. Its stage is "table", "design" or "optimize".
+
+    `order` counts those told from 1. It is 0 for a pending run, and -1 for a cancelled one.
+    """
 
     problem: Problem
     ranks: Array
@@ -34,11 +37,12 @@ class Logbook:
 
     @property
     def costs(self) -> Array:
-        return np.where(self.stages == "table", 0, self.problem.costs[self.ranks])
+        return np.where((self.stages == "table") | (self.order < 0), 0, self.problem.costs[self.ranks])
 
     @property
     def budget(self) -> Budget:
-        budget = Budget(self.problem.costs.tolist(), self.problem.effort.budget - self.costs.sum())
+        total = self.problem.effort.budget
+        budget = Budget(self.problem.costs.tolist(), total, total - self.costs.sum())
         return budget.following(self.ranks[self.stages == "optimize"].tolist())
 
     def told(self, rank: int) -> Runs:
@@ -75,11 +79,13 @@ class Logbook:
         place = self.order.max(initial=0) + 1
         if (row := self.awaiting(rank, x)) is None:
             return self._with_row(len(self.x), rank, x, y, "table", place)
-        return self.without(row)._with_row(row, rank, x, y, self.stages[row], place)
+        return self._with_row(row, rank, x, y, self.stages[row], place)
 
-    def without(self, row: int) -> "Logbook":
-        return replace(self, **{name: np.delete(getattr(self, name), row, axis=0) for name in ARRAYS})
+    def cancelling(self, row: int) -> "Logbook":
+        return replace(self, order=np.where(np.arange(len(self.order)) == row, -1, self.order))
 
     def _with_row(self, row: int, *values: object) -> "Logbook":
         parts = zip((getattr(self, name) for name in ARRAYS), values, strict=True)
-        return Logbook(self.problem, *(np.concatenate([old[:row], np.array([new]), old[row:]]) for old, new in parts))
+        return Logbook(
+            self.problem, *(np.concatenate([old[:row], np.array([new]), old[row + 1 :]]) for old, new in parts)
+        )

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from krigflow.api.arguments import Bounds, as_settings, threads_for
 from krigflow.api.logbook import Logbook
-from krigflow.api.problem import Problem
+from krigflow.api.problem import problem_of
 from krigflow.errors import KrigflowError
 from krigflow.fidelity.model import Model, as_points
 from krigflow.records import Array
@@ -58,7 +58,7 @@ class Optimizer:
     """The search of `kf.optimize`, with the same arguments but the functions, for runs that you make yourself."""
 
     def __init__(self, bounds: Bounds | Logbook | None = None, **options: Any) -> None:
-        self._book = bounds if isinstance(bounds, Logbook) else Logbook.empty(Problem.of(bounds, **options))
+        self._book = bounds if isinstance(bounds, Logbook) else Logbook.empty(problem_of(bounds, options))
         self._problem, self._converged = self._book.problem, False
         self._model = self._problem.aim.trusting(self._problem.blank)
 
@@ -67,11 +67,14 @@ class Optimizer:
 
         Those asked for and not yet told are allowed for. None means that the search is over, or is waiting for them.
         """
-        most = as_settings(Effort, budget=0, batch=self._problem.effort.batch if count is None else count).batch
+        if count is not None and count not in range(1, 1001):
+            raise KrigflowError(f"count={count!r}: ask for 1 to 1000 runs.")
         if self.reason:
             return []
         design = self._book.design()[:count]
-        proposals = design or self._proposed(most, packed=range(0 if count else len(self._problem.costs)))
+        proposals = design or self._proposed(
+            count or self._problem.effort.batch, packed=range(0 if count else len(self._problem.costs))
+        )
         self._converged = not proposals and not self.pending
         for rank, x, _ in proposals:
             self._book = self._book.asking(rank, x, "design" if design else "optimize")
@@ -94,12 +97,12 @@ class Optimizer:
         self._converged = False
 
     def cancel(self, level: int, x: ArrayLike) -> None:
-        """Take back a pending run that will not be made. It costs nothing, and teaches nothing."""
+        """Decline a pending run. It costs nothing, and the search avoids its neighbourhood."""
         rank, points = self._checked(level, x)
         for point in points:
             if (row := self._book.awaiting(rank, point)) is None:
                 raise KrigflowError(f"No run of level {level} is pending at {point}. Give one of `pending`.")
-            self._book = self._book.without(row)
+            self._book = self._book.cancelling(row)
 
     @property
     def pending(self) -> list[Request]:
@@ -119,7 +122,7 @@ class Optimizer:
     def history(self) -> list[Step]:
         """The runs told, in that order."""
         book = self._book
-        rows = np.argsort(book.order)[np.sum(book.order == 0) :]
+        rows = np.argsort(book.order)[np.sum(book.order <= 0) :]
         costs = book.costs[rows]
         columns = book.ranks[rows].tolist(), book.x[rows], map(self._shown, book.y[rows]), costs.tolist()
         return list(map(Step, *columns, costs.cumsum().round(12).tolist()))
@@ -157,6 +160,8 @@ class Optimizer:
         problem, pending = self._problem, [Proposal(*request) for request in self.pending]
         if not self._fitted().outputs and pending:
             return []
+        book = self._book
+        pending += [Proposal(book.ranks[row], book.x[row], "excluded") for row in np.flatnonzero(book.order < 0)]
         rng = np.random.default_rng([problem.blank.seed, len(self._book.x)])
         with threads_for(0):
             return propose(
@@ -174,7 +179,7 @@ class Optimizer:
 
     def _checked(self, level: int, x: ArrayLike) -> tuple[int, Array]:
         levels, space = len(self._problem.costs), self._problem.region.space
-        if level not in range(-levels, levels):
+        if np.ndim(level) or level not in range(-levels, levels):
             raise KrigflowError(f"There is no level {level!r}. Count the {levels} levels from 0, cheapest first.")
         return int(level) % levels, space.checked(as_points(x, space.width, "The inputs"), "Run")
 

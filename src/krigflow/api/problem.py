@@ -1,8 +1,9 @@
 """What a Python caller's search is about, as an artifact can hold it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.optimize import LinearConstraint
 
 from krigflow.api.arguments import Bounds, as_seed, as_settings, as_space
-from krigflow.errors import KrigflowError
+from krigflow.errors import KrigflowError, suggest
 from krigflow.fidelity.model import Model, as_points
 from krigflow.records import Array, record
 from krigflow.rounds.design import FEWEST
@@ -106,10 +107,21 @@ class Problem:
         return {column.name: part for column, part in zip(self.blank.columns, parts, strict=True)}
 
 
+def problem_of(bounds: Bounds | None, options: Mapping[str, Any]) -> Problem:
+    """From a call's keywords."""
+    known = list(signature(Problem.of).parameters)[1:]
+    for name in options.keys() - set(known):
+        raise KrigflowError(f"A search has no option {name}=. {suggest(name, known)}")
+    if "budget" not in options:
+        raise KrigflowError("Give a budget=, the total cost of the runs.")
+    return Problem.of(bounds, **options)
+
+
 def _signs(maximize: bool | Sequence[bool], objectives: int | None) -> Array:
     if (
         objectives not in (None, 1, 2, 3)
         or np.ndim(maximize) > 1
+        or np.asarray(maximize).dtype.kind not in "bi"
         or np.size(maximize) not in (1, objectives or np.size(maximize))
     ):
         raise KrigflowError("Give 1, 2 or 3 `objectives`, and `maximize` as one truth value, or one for each.")
@@ -169,4 +181,7 @@ def _region(
             " inputs, and terms only for numbers. Limits on outputs go in `limits`."
         )
     sums = Sums(*(np.concatenate([getattr(one, key) for one in parts]) for key in ("A", "lb", "ub"))) if parts else None
-    return Region(space, sums, None if pool is None else space.checked(pool, "Candidate"))
+    region = Region(space, sums, None if pool is None else space.checked(pool, "Candidate"))
+    if region.pool is not None and not len(region.pool):
+        raise KrigflowError("None of the candidates keeps to the bounds and the constraints. Widen them.")
+    return region

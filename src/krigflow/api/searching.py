@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from krigflow.api.arguments import Bounds
 from krigflow.api.logbook import Logbook
 from krigflow.api.optimizer import Best, Optimizer, Search
-from krigflow.api.problem import Problem
+from krigflow.api.problem import Problem, problem_of
 from krigflow.errors import KrigflowError
 from krigflow.records import Array
 from krigflow.rounds.design import MOST_FAILURES
@@ -28,7 +28,7 @@ def optimize(functions: Sequence[Function] | Function, bounds: Bounds | None = N
     `objectives`, `match`, `limits`, `constraints`, `candidates`, `noise`, `batch`, `tolerance`, `target`,
     `acquisition`, `link`, `kernel` and `seed`.
     """
-    best = _answered(Problem.of(bounds, **options), functions).best()
+    best = _answered(problem_of(bounds, options), functions).best()
     if not np.isfinite(best.x).any():
         log.warning("No top-level run kept the limits. Raise the budget, or widen them.")
     return best
@@ -40,7 +40,7 @@ def explore(
     """Spend a budget on the runs that best improve the surrogate. Each function gives `size` values a point, or one."""
     for name in options.keys() & {"maximize", "objectives", "match", "limits", "target", "acquisition"}:
         raise KrigflowError(f"{name}= is for a search for the best run. Remove it, or use `optimize`.")
-    return _answered(Problem.of(bounds, **options).explored(size or 0), functions).search()
+    return _answered(problem_of(bounds, options).explored(size or 0), functions).search()
 
 
 def _answered(problem: Problem, functions: Sequence[Function] | Function) -> Optimizer:

@@ -21,7 +21,7 @@ SCOUTED = 300  # over the number of runs: how many draws from the prior are trie
 # Newton's steps shrink a log variance quickly and grow it slowly.
 NOISY_START, QUIET_START, QUIETEST = -9.0, -14.0, -20.0
 TRUST = {"offset": 6.0, "none": 3.0}  # the log odds that a search gives these links over the others
-CROWDED = 1.5  # runs that see less than the spread of the level below over this understate their own
+CROWDED, COINCIDENT = 1.5, 0.1
 
 
 class Choice(NamedTuple):
@@ -63,9 +63,8 @@ class Trial:
         members = [_member(bare, choice) for bare in self.bares]
         parts = [bare.likelihood(m.view, m.kernel, m.warp) for bare, m in zip(self.bares, members, strict=True)]
         likelihood, first = Pooled(parts) if len(parts) > 1 else parts[0], self.bares[0]
-        prior = prior_for(
-            choice.link, likelihood.kernel, self.noise, first.lower.lengths[first.used] if first.lower else None
-        )
+        lengths = first.lower.lengths[first.used] if first.lower else None
+        prior = prior_for(choice.link, likelihood.kernel, self.noise, lengths, self.trusting)
         start = _carried(near, likelihood, prior) if near else prior.mean.copy()
         if self.noise == "auto":
             rougher = near and near.likelihood.kernel.terms[0].profile != choice.profile
@@ -130,11 +129,15 @@ def _warps(bare: Level, choice: Choice) -> tuple[Warp, Warp | None]:
     lower = lower.standardising(bare.lower.y)
     own = own.standardising(bare.y, otherwise=lower.spread if own.kind == lower.kind else None)
     if own.kind == lower.kind:
-        own = replace(own, spread=max(own.spread, lower.spread * min(own.spread / _seen(bare, lower), 1)))
+        own = replace(own, spread=max(own.spread, lower.spread * min(_scale(bare, own, lower), 1)))
     return own, None if choice.link == "none" else lower
 
 
-def _seen(bare: Level, lower: Warp) -> float:
-    """The spread of the level below at this level's runs. A search's runs crowd where it is least, and see little."""
-    seen = np.std(lower.forward(bare.below.mean)[0], ddof=len(bare.y) > 1)
-    return lower.spread * float(np.clip(CROWDED * seen, 1e-300, 1))
+def _scale(bare: Level, own: Warp, lower: Warp) -> float:
+    """The level's spread over that of the level below. A search's runs crowd at a minimum, and show little of either.
+
+    So it is their ratio at the runs or, where those all but coincide, at least the ratio of the values themselves.
+    """
+    seen = CROWDED * float(np.std(lower.forward(bare.below.mean)[0], ddof=len(bare.y) > 1))
+    sizes = np.abs(bare.y).mean() / (np.abs(bare.below.mean).mean() + 1e-300) if own.kind == "none" else 1.0
+    return max(own.spread / lower.spread / np.clip(seen, 1e-100, 1), sizes * (seen < COINCIDENT))

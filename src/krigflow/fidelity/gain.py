@@ -35,7 +35,7 @@ def fit_gain(below: Array, y: Array) -> Gain:
     squares = (g**2).sum(axis=0)
     common = float(np.vdot(g, y) / squares.sum()) if squares.any() else 1.0
     rest = y - common * g
-    least, slopes = WORTHWHILE * ((rest / (1 - 1 / runs)) ** 2).sum(), np.zeros_like(centre)
+    least, slopes = WORTHWHILE * ((rest * runs / max(runs - 1, 1)) ** 2).sum(), np.zeros_like(centre)
     for ridge in RIDGES * squares.mean() if runs > 2 and squares.any() else []:
         trial = (g * rest).sum(axis=0) / (squares + ridge)
         leverage = 1 / runs + g**2 / (squares + ridge)

@@ -45,6 +45,7 @@ LINKS = {
     "extrapolated": [Belief(None, True, -4, 3), RHO, Belief("step", False, 0, 2), Belief("trend", False, 0, 3)],
     "nonlinear": [Belief(None, True, -4, 3), Belief("product", False, -1, 2), Belief("closeness", True, -1, 2)],
 }
+TRUSTED = [Belief(None, True, -5, 2), Belief("product", False, -4, 2)]  # the offset link, as a search takes it
 FAMILIES = {
     "none": ["none"],
     "linear": ["offset", "linear", "tilted", "extrapolated"],
@@ -75,16 +76,17 @@ def kernel_for(link: str, profile: str, dimension: int, slope: float, warped: bo
     return Kernel(tuple(terms), dimension, slope if link == "offset" else 0.0, CONSTANT, warped)
 
 
-def prior_for(link: str, kernel: Kernel, noise: str, lengths: Array | None) -> Prior:
+def prior_for(link: str, kernel: Kernel, noise: str, lengths: Array | None, trusting: bool = False) -> Prior:
     """`lengths` are the log length scales that the lowest level found, which say which inputs matter."""
     mean, deviation, shared = np.zeros(kernel.size), np.zeros(kernel.size), np.zeros((len(kernel.terms), kernel.size))
+    beliefs = TRUSTED if trusting and link == "offset" else LINKS[link]
     usual = np.log(kernel.dimension) / 2 - 0.4
     centre = np.full(kernel.dimension, usual)
     if lengths is not None:
         centre[: len(lengths)] += INHERITED * (lengths - usual).clip(-2, 2)
     mean[0], deviation[0] = NOISES[noise]
     deviation[kernel.shapes] = SHAPE
-    for belief, slots, together in zip(LINKS[link], kernel.slots, shared, strict=True):
+    for belief, slots, together in zip(beliefs, kernel.slots, shared, strict=True):
         mean[slots.variance] = belief.mean - (belief.factor == "trend") * np.log(kernel.dimension)
         deviation[slots.variance] = belief.deviation
         mean[slots.reach], deviation[slots.reach] = 0.5, 0.8

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from krigflow.errors import KrigflowError
 from krigflow.fidelity.coupling import Data, fit_output
 from krigflow.fidelity.description import describe
+from krigflow.fidelity.objectives import method_for, without_penalties
 from krigflow.fidelity.output import Output
 from krigflow.latent.space import LatentSpace
 from krigflow.records import Array, record
@@ -24,7 +25,6 @@ log = logging.getLogger(__name__)
 
 Z95 = 1.959963984540054
 MOST_JOINT = 5_000  # points in one joint draw
-LONG_TAIL = 30  # the worst loss over the median
 ROWS = 4096  # points predicted at once
 
 
@@ -145,6 +145,7 @@ class Model:
             )
         rank, outputs, features = len(self.levels), dict(self.outputs), self.space.features(runs.x)
         method = Fitting.model_validate(self.method)
+        runs = without_penalties(runs, method)
         for name in (column.name for column in self.columns):
             if (good := runs.has(name)).sum() >= (1 if level == self.top and name in outputs else 2):
                 y = runs.y[name][good]
@@ -156,7 +157,11 @@ class Model:
                     level != self.top,
                 )
                 outputs[name] = fit_output(
-                    data, outputs.get(name), self.latents.get(name), _for(name, y, method), self.seed
+                    data,
+                    outputs.get(name),
+                    self.latents.get(name),
+                    method_for(name, [*self.runs, runs], method),
+                    self.seed,
                 )
                 if not method.trusting:
                     _warn(level, name, outputs[name], runs.x[good], method)
@@ -196,7 +201,8 @@ class Model:
         for column in self.columns:
             if (count := int(self.runs[-1].has(column.name).sum())) < 2:
                 place = f'The top level, "{self.levels[-1]}", has {count} usable runs of "{column.name}"'
-                raise KrigflowError(f"{place} among its {len(self.runs[-1])}. It needs at least 2: add runs.")
+                mend = "add runs or, for an output that is new, give the simulator an `extract` command."
+                raise KrigflowError(f"{place} among its {len(self.runs[-1])}. It needs at least 2: {mend}")
 
     def _described(self, name: str) -> Iterator[tuple[str, dict[str, Any]]]:
         output = self.outputs[name]
@@ -246,18 +252,6 @@ def as_points(x: Any, width: int | None, what: str, finite: bool = True) -> Arra
         row, column = np.argwhere(~np.isfinite(points))[0]
         raise KrigflowError(f"{what} hold {points[row, column]} at [{row}, {column}]. Fill it in, or remove the row.")
     return points
-
-
-def _for(name: str, y: Array, method: Fitting) -> Fitting:
-    """A warp skews the errors that a search takes as Gaussian. It pays only if bad runs would drown the good ones."""
-    if name not in method.signs or method.output_warp != "auto":
-        return method
-    losses = method.signs[name] * y
-    return (
-        method
-        if 0 < LONG_TAIL * np.median(losses) < losses.max()
-        else method.model_copy(update={"output_warp": "none"})
-    )
 
 
 def _warn(level: str, name: str, output: Output, x: Array, method: Method) -> None:

@@ -53,12 +53,14 @@ def _search(
     trial: Trial, method: Fitting, hidden: tuple[Hidden, ...], effort: float, total: int
 ) -> dict[Choice, Candidate]:
     """Every link, and then each variation in turn on the best so far. Variational training is dear, so is asked for."""
-    start = _plainest(method)._replace(hidden=hidden)
-    choices = [start._replace(link=link) for link in links_of(method.link, trial.bares[0].lower)]
-    if len(trial.bares[0].y) == 1 and "offset" in [choice.link for choice in choices]:
+    start, bare = _plainest(method)._replace(hidden=hidden), trial.bares[0]
+    if method.trusting and method.output_warp == "auto" and bare.lower and len(bare.y) < FEW:
+        start = start._replace(warp=max(bare.lower.members, key=lambda member: member.weights.sum()).warp.kind)
+    choices = [start._replace(link=link) for link in links_of(method.link, bare.lower)]
+    if len(bare.y) == 1 and "offset" in [choice.link for choice in choices]:
         choices = [start._replace(link="offset")]  # a search's first run, which can tell no link from another
     found = {choice: trial.attempt(choice) for choice in choices}
-    for variation in _variations(trial.bares[0], method, total):
+    for variation in _variations(bare, method, total):
         branches = _leaders(found)[: max(round(BRANCHES * effort), 1)]
         if "factored" in variation:  # a sum of parts is one no longer under a warp
             branches += _leaders({choice: found[choice] for choice in choices})[:1]
@@ -66,7 +68,7 @@ def _search(
             varied = choice._replace(**variation)
             if _sound(candidate := trial.attempt(varied, found[choice])) or method.input_warp == "beta":
                 found[varied] = candidate
-    if method.link == "nonlinear" and trial.bares[0].lower and total <= MANY:
+    if method.link == "nonlinear" and bare.lower and total <= MANY:
         for choice in _leaders(found)[:BRANCHES]:
             found |= trial.narrowed(choice, found[choice])
     return found
@@ -85,6 +87,7 @@ def _plainest(method: Fitting) -> Choice:
 def _variations(bare: Level, method: Fitting, total: int) -> list[dict[str, Any]]:
     """`total` is the number of runs that will be fitted in the end."""
     runs, dimension, warps = len(bare.y), bare.used.sum(), method.output_warp == "auto" and not method.deep
+    warps &= not (method.trusting and bare.lower and runs < FEW)  # it has that of the level below
     keeps_sign = one_sign(bare.y) and (runs >= FEW or not bare.lower or one_sign(bare.lower.y))
     continuous = np.sum(bare.used & ~np.isin(bare.x, (0, 1)).all(axis=0))  # the rest are the flags of choices
     factorable = dimension > 1 and runs >= 7 * min(dimension, continuous + 1) and total**2 * dimension <= FACTORED

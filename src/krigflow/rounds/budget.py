@@ -8,9 +8,10 @@ SLACK = 1e-9  # of the top level's cost, for the round-off in a sum of costs
 
 @dataclass(frozen=True)
 class Budget:
-    """Each level's cost, what is left, and how many cheap runs the search has chosen since its last top-level one."""
+    """Each level's cost, the total and what is left, and the cheap runs chosen since the last top-level one."""
 
     costs: Sequence[float]
+    total: float
     left: float
     streak: int = 0
 

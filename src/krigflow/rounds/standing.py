@@ -31,7 +31,7 @@ class Standing:
         costs = [inf if table else level.cost for table, level in zip(fixed, levels, strict=True)]
         names = [level.name for level in levels]
         ranks = [names.index(run.level) for run in self.campaign.select(stage=STAGE)]
-        return Budget(costs, self.search.budget - self.campaign.spent).following(ranks)
+        return Budget(costs, self.search.budget, self.search.budget - self.campaign.spent).following(ranks)
 
     @property
     def slots(self) -> int:

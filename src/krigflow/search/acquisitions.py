@@ -13,21 +13,25 @@ from scipy.optimize import brentq
 from scipy.special import log_ndtr, logsumexp
 
 from krigflow.records import Array
-from krigflow.search.goals import TINY, Bar, Match
+from krigflow.search.goals import TINY, Bar
 from krigflow.search.outlook import Outlook, likely
 
 Scorer = Callable[[Array], Array]
 CASH = 0.2
-CAUTION = 0.5  # of a top-level run's deviation, where a cheap level can do the exploring
-ALONE = 0.7  # the same, where none can
 DEVIATIONS = 2.0  # below the mean, in a confidence bound
 QUANTILES = (np.arange(5) + 0.5) / 5  # of the least loss, at which the entropy is taken
 
 
 def improvement(outlook: Outlook, known: Array, optimism: float = 0.0) -> Scorer:
-    """Log expected improvement or, with `optimism`, the improvement at that many deviations below the mean."""
+    """Log expected improvement or, with `optimism`, the improvement at that many deviations below the mean.
+
+    While no point is expected to keep the limits, a run is worth its chance of keeping them.
+    """
     expected, cheap = outlook.expected(known), range(len(outlook.ranks) - 1)
-    held, several = outlook.held._replace(worst=np.maximum(outlook.held.worst, expected.worst)), len(expected.worst) > 1
+    if outlook.aim.limits and not len(expected.front):
+        return lambda rows: (rows["then_keeps"] + rows["then_works"]).T
+    worst = np.maximum(expected.worst, outlook.held.worst if len(outlook.held.front) else np.median(known["mean"], 0))
+    held, several = outlook.held._replace(worst=worst), len(worst) > 1
 
     def taught(rows: Array, index: int) -> Array:
         logs = gain(outlook, rows, index, expected, optimism)
@@ -46,16 +50,9 @@ def improvement(outlook: Outlook, known: Array, optimism: float = 0.0) -> Scorer
 
 
 def gain(outlook: Outlook, rows: Array, index: int, bar: Bar, optimism: float = 0.0) -> Array:
-    """Past a bar, of a run at one of the outlook's levels. With no run that keeps the limits, the chance of one."""
+    """Past a bar, of a run at one of the outlook's levels."""
     mean, variance = rows["then_mean"][:, index], rows["then_variance"][:, index]
-    chance = rows["then_keeps"][:, index] + rows["then_works"][:, index]
-    if outlook.aim.limits and not len(bar.front):
-        return chance
-    floor = rows["mean"] - mean
-    if outlook.ranks[index] == len(outlook.state.good) - 1 and not (
-        outlook.doubting or isinstance(outlook.goal, Match)
-    ):
-        variance = variance * (CAUTION if outlook.ranks[index] else ALONE) ** 2
+    chance, floor = rows["then_keeps"][:, index] + rows["then_works"][:, index], rows["mean"] - mean
     if optimism:
         mean, variance = mean - optimism * np.sqrt(variance), 0 * variance
     return chance + outlook.goal.log_gain(mean, variance, bar, floor)
@@ -79,7 +76,7 @@ def entropy(outlook: Outlook, known: Array) -> Scorer:
     def score(rows: Array) -> Array:
         g = ((rows["mean"] - leasts) / np.sqrt(rows["variance"] + TINY)).clip(-30, 1e8)
         log_ratio = -(g**2 + np.log(2 * np.pi)) / 2 - log_ndtr(g)
-        shares = (rows["then_variance"][..., 0].T / (rows["variance"][:, 0] + TINY)).clip(TINY, 1)
+        shares = rows["settled"].T.clip(TINY, 1)
         logs = np.log(shares)[..., None] + log_ratio + np.log(g + np.exp(log_ratio))
         told = np.exp(logs.clip(-30, -1e-9))
         return logsumexp(logs + np.log(-np.log1p(-told) / told), axis=2) + rows["keeps"] + rows["then_works"].T

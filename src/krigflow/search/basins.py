@@ -20,18 +20,16 @@ STALLED, STUCK = 0.01, 0.001  # expected improvements below which known basins a
 SHALLOW, DEEP = 0.1, 0.3  # the least depth that is followed with cheap runs, and that earns a top-level one
 APART, FENCED = 0.2, 0.4  # what is near, as a share of the cube's diagonal; and a fence's radius, as a share of that
 FOLLOWED, SOUGHT = 3, 15  # runs an input: those that find a basin's bottom, and the most that look for new basins
+FEWEST = 6  # top-level runs an input, before a search with no help can converge
 MOST_BASINS, MOST_RUNS = 3, 500
 
 
 def elsewhere(survey: Survey, rng: np.random.Generator) -> list[Proposal]:
     """Follow each other basin down with cheap runs while that pays, and try its bottom. Then look for more."""
     outlook = survey.outlook
-    if outlook.held.front.shape != (1, 1) or not outlook.ranks[-1]:
+    if not survey.stalled(STALLED):
         return []
-    best = outlook.held.front.item()
-    depth, room = survey.usual - best, best if isinstance(outlook.goal, Match) else np.inf
-    if not survey.hope < STALLED * depth < room:
-        return []
+    depth = survey.usual - outlook.held.front.item()
     for fence, tried in _basins(outlook, survey.usual):
         near = Survey.of(replace(outlook, fence=fence), "improvement", rng)
         if near.values[:-1].max(initial=-np.inf) > np.log(STALLED * depth):
@@ -39,7 +37,17 @@ def elsewhere(survey: Survey, rng: np.random.Generator) -> list[Proposal]:
         bottom = near.favourite(outlook.ranks[-1])
         if not tried and likely(bottom) and survey.usual - bottom["mean"].item() > DEEP * depth:
             return [Proposal(outlook.ranks[-1], bottom["x"])]
-    return _unseen(outlook) if survey.hope < STUCK * depth else []
+        if near.hope > STALLED * depth and tried and roving(survey):
+            return near.choice()
+    if len(outlook.ranks) == 1 or not outlook.state.helped or not survey.stalled(STUCK):
+        return []
+    size, earned = outlook.region.space.size, len(outlook.state.good[-1]) / outlook.prices[0]
+    return _unseen(outlook, outlook.ranks[0], min(FOLLOWED * size + earned, SOUGHT * (size + 1)))
+
+
+def roving(survey: Survey) -> bool:
+    """Whether a search that is stuck is to explore with its top level. Every third run still polishes."""
+    return survey.stalled(STUCK) and len(survey.outlook.state.good[-1]) % 3 > 0
 
 
 def _basins(outlook: Outlook, usual: float) -> list[tuple[Fence, bool]]:
@@ -60,12 +68,17 @@ def _basins(outlook: Outlook, usual: float) -> list[tuple[Fence, bool]]:
     return [(Fence(places[order[i]] / FENCED, scales / FENCED), tried[i]) for i in bottoms[:MOST_BASINS] if i]
 
 
-def _unseen(outlook: Outlook) -> list[Proposal]:
-    """More of a useful cheap level's initial design: a top-level run's worth, up to what that level has cost."""
-    state, space, rank = outlook.state, outlook.region.space, outlook.ranks[0]
-    if len(outlook.ranks) == 1 or all(one.links.get("none", 0) > 0.5 for one in state.model.outputs.values()):
-        return []
-    count = min(len(state.good[-1]) / outlook.costs[rank] + FOLLOWED * space.size, SOUGHT * (space.size + 1))
-    x = design_points(outlook.region, int(count), state.model.seed)
-    works, new = state.prospects(rank, space.features(x))
+def last_look(outlook: Outlook) -> list[Proposal]:
+    """Before a search is taken to have converged, some level must have looked everywhere."""
+    size = outlook.region.space.size + 1
+    if len(outlook.ranks) > 1 and outlook.state.helped:
+        return _unseen(outlook, outlook.ranks[0], SOUGHT * size)
+    enough = len(outlook.state.good[-1]) >= FEWEST * size or outlook.state.helped or isinstance(outlook.goal, Match)
+    return [] if enough else _unseen(outlook, outlook.ranks[-1], FEWEST * size)
+
+
+def _unseen(outlook: Outlook, rank: int, count: float) -> list[Proposal]:
+    """A top-level run's worth of what a level has not run of the first points of its initial design."""
+    x = design_points(outlook.region, int(count), outlook.state.model.seed)
+    works, new = outlook.state.prospects(rank, outlook.region.space.features(x))
     return [Proposal(rank, point) for point in x[works + new > EVEN][: int(1 / outlook.costs[rank])]]

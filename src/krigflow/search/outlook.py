@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from krigflow.fidelity.output import Gaussian
 from krigflow.records import Array
 from krigflow.search.aim import Aim
-from krigflow.search.goals import Bar, Extremes, Match
+from krigflow.search.goals import TINY, Bar, Extremes, Match
 from krigflow.search.pareto import undominated
 from krigflow.search.state import State
 from krigflow.study.region import Region
@@ -19,7 +20,7 @@ EVEN = np.log(0.5)
 MOST_FRONT = 24  # points of an expected front; a gain's cost grows as their square
 MARGIN = 0.1  # of the losses' range: how far beyond a front's ends a run is still worth something
 EDGE = 2.0
-DOUBT = 3.0
+DOUBT, CAUTION = 3.0, 0.5  # factors on a deviation
 
 
 class Fence(NamedTuple):
@@ -63,7 +64,8 @@ class Outlook:
         mean, variance (k)   of the losses
         keeps                the log chance that it keeps the limits
         works                the log chance that a run of the last level would not fail
-        then_* (ranks, ...)  the same after a run at each level: the part that it settles, and -inf if it was made
+        settled (ranks)      the share of the outputs' variance that a run at each level would settle
+        then_* (ranks, ...)  the first four for that share alone; a run that was made has no chance of working
         """
         features, model = self.region.space.features(x), self.state.model
         found = {name: output.foresee(features, self.ranks) for name, output in model.outputs.items()}
@@ -75,6 +77,8 @@ class Outlook:
             }
             for beliefs in zip(*found.values(), strict=True)
         )
+        settled = np.column_stack([_share(now, beliefs) for beliefs in thens])
+        thens[-1] = {name: self._careful(name, belief) for name, belief in thens[-1].items()}
         works, new = np.stack([self.state.prospects(rank, features) for rank in self.ranks], axis=2)
         works = np.where(self._inside(x)[:, None], works, -np.inf)
         mean, variance = self.goal.moments(now)
@@ -85,6 +89,7 @@ class Outlook:
             "variance": variance,
             "keeps": self.aim.log_chance(now),
             "works": works[:, -1],
+            "settled": settled,
             "then_mean": then_mean,
             "then_variance": then_variance,
             "then_keeps": np.column_stack([self.aim.log_chance(beliefs) for beliefs in thens]),
@@ -120,6 +125,13 @@ class Outlook:
         bar = self._bar(np.vstack([self.held.front, rows["mean"][likely(rows)]]))
         return bar._replace(front=bar.front[:: len(bar.front) // MOST_FRONT + 1])
 
+    def _careful(self, name: str, belief: Gaussian) -> Gaussian:
+        """Where cheap levels can do the exploring, the top level does less of it."""
+        matched = isinstance(self.goal, Match) and name in self.goal.outputs
+        if self.doubting or matched or not self.state.helped:
+            return belief
+        return belief._replace(variances=belief.variances * CAUTION**2)
+
     def _inwards(self, x: Array) -> Array | float:
         """A model is least sure at the bounds, where a run tells least about the rest. So variances shrink there."""
         if self.region.pool is not None:
@@ -139,6 +151,12 @@ class Outlook:
         worst = (front if len(front) else self.losses).max(axis=0)
         spans = np.ptp(self.losses, axis=0)
         return Bar(front, worst + MARGIN * np.where(spans, spans, np.abs(worst) + 1e-150))
+
+
+def _share(now: Mapping[str, Gaussian], then: Mapping[str, Gaussian]) -> Array:
+    """Of the variance (m,), averaged over the outputs."""
+    sums = [[one[name].variance.sum(axis=1) for name in now] for one in (then, now)]
+    return np.mean(np.divide(sums[0], np.add(sums[1], TINY)), axis=0)
 
 
 def likely(rows: Array) -> Array:

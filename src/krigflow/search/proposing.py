@@ -59,8 +59,11 @@ def _next(
             return exploring(state, region, budget, effort.tolerance, rng)
         return seeking(state, aim, region, budget, effort, rng)
     tried = len(state.good[-1]) + len(state.bad[-1])
-    if state.frontier >= 0 and not tried and not isinstance(aim.goal, Explore):
-        return opening(state, aim, region, budget, rng)
+    guided = (
+        state.frontier >= 0 and not len(state.bad[-1]) + len(state.model.runs[-1]) and not isinstance(aim.goal, Explore)
+    )
+    if guided and (chosen := opening(state, aim, region, budget, rng)):
+        return chosen
     x = design_points(region, tried + 16, state.model.seed)
     chance, new = state.prospects(budget.top, region.space.features(x))
     return [Proposal(budget.top, x[np.argmax(chance + new)])] if np.isfinite(new).any() else []

@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
@@ -50,10 +51,12 @@ def progress_of(standing: Standing, model: Model | None = None) -> Progress:
     study, ledger, aim = standing.campaign.study, Ledger.of(standing.campaign), aim_of(standing.campaign.study)
     y = aim.judged(ledger.runs, model, ledger.ranks == len(ledger.levels) - 1)
     losses = aim.losses(y, allowed(study.input_columns, sums_of(study), ledger.runs.x))
-    goal = aim.goal
-    return Progress(
-        ledger, goal.name, tuple(goal.outputs), goal.shown(losses), losses, standing.search.budget, standing.reason
+    goal, search = aim.goal, standing.search
+    progress = Progress(
+        ledger, goal.name, tuple(goal.outputs), goal.shown(losses), losses, search.budget, standing.reason
     )
+    reached = standing.reason == "budget" and aim.reached(losses[progress.front], search.target)
+    return replace(progress, reason="target") if reached else progress
 
 
 def make_round(standing: Standing, initial: Model) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from krigflow.rounds.budget import Budget
 from krigflow.rounds.design import FEWEST
 from krigflow.search.aim import Aim
-from krigflow.search.basins import elsewhere
+from krigflow.search.basins import elsewhere, last_look, roving
 from krigflow.search.outlook import Outlook
 from krigflow.search.state import Proposal, State
 from krigflow.search.survey import Survey
@@ -15,6 +15,7 @@ from krigflow.study.region import Region
 from krigflow.study.stages import Effort
 
 FIRST = 0.03  # of the losses' spread: what the first top-level run is taken to be worth
+LONGEST = 0.6  # top-level runs' worth, an input, that may be spent before it
 
 
 def opening(state: State, aim: Aim, region: Region, budget: Budget, rng: np.random.Generator) -> list[Proposal]:
@@ -23,7 +24,11 @@ def opening(state: State, aim: Aim, region: Region, budget: Budget, rng: np.rand
     outlook = Outlook(state, aim, region, costs | {state.frontier: costs.get(state.frontier, np.inf)})
     survey = Survey.of(outlook, "improvement", rng)
     spread = np.std(outlook.losses, axis=0).prod() if len(outlook.held.front) else 1.0
-    cheap = survey.choice() if survey.values.max() > np.log(FIRST * spread + 1e-300) else []
+    spent = budget.streak * budget.costs[state.frontier] / budget.costs[-1]
+    pays = spread and spent < LONGEST * (region.space.size + 1) and survey.values.max() > np.log(FIRST * spread)
+    if len(state.good[-1]):  # one is under way
+        return survey.choice() if np.isfinite(survey.values.max()) else []
+    cheap = survey.choice() if pays else []
     return cheap or [Proposal(budget.top, survey.favourite(budget.top)["x"])]
 
 
@@ -35,9 +40,8 @@ def seeking(
     survey = Survey.of(outlook, effort.acquisition, rng)
     if chosen := elsewhere(survey, rng):
         return chosen
-    least = outlook.goal.negligible(outlook.losses, effort.tolerance) if len(outlook.held.front) else 0.0
-    if survey.hope <= least:
+    if roving(survey) or (len(outlook.held.front) and survey.hope <= survey.negligible(effort.tolerance)):
         survey = Survey.of(replace(outlook, doubting=True), "improvement", rng)
-        if least and survey.hope <= least and len(state.good[-1]) > FEWEST:
-            return []
+        if survey.hope <= survey.negligible(effort.tolerance) and len(state.good[-1]) > FEWEST:
+            return last_look(outlook)
     return survey.choice()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from krigflow.rounds.budget import Budget
 from krigflow.rounds.design import FEWEST
 
 SAME = 1e-7  # features this near are one point
+WARY = 0.2  # how much nearer to a run that worked a cheap one keeps: no answer lies on its edge
 CHEAPEST = 0.01  # of the top level's cost: a round takes time too, so no run counts as cheaper
 PATIENCE = 8  # cheap runs in a row, an input, that make the next count e times as dear: this bounds their number
 
@@ -56,6 +58,12 @@ class State:
         outputs = self.model.outputs
         return min(outputs[column.name].rank if column.name in outputs else -1 for column in self.model.columns)
 
+    @cached_property
+    def helped(self) -> bool:
+        """Whether the model takes the top level to follow from a cheaper one."""
+        outputs = self.model.outputs.values()
+        return self.frontier == len(self.good) - 1 and any(one.links.get("none", 0) < 0.5 for one in outputs)
+
     @property
     def made(self) -> list[Array]:
         """For each level, the physical inputs of its runs, with those that are believed."""
@@ -69,17 +77,28 @@ class State:
         return replace(self, model=self.model.believing(rank, x), good=good, believed=(*self.believed, proposal))
 
     def cheap_costs(self, budget: Budget) -> dict[int, float]:
-        """The cheap levels that are worth asking, and what a run of each counts for beside a top-level one."""
-        owed, patience = max(FEWEST - len(self.good[-1]), 1), PATIENCE * (self.model.space.size + 2)
-        ranks = [rank for rank in range(budget.top) if budget.affords(rank, owed) and len(self.good[rank]) >= FEWEST]
+        """The cheap levels that are worth asking, and what a run of each counts for beside a top-level one.
+
+        They leave half the budget for the top level.
+        """
+        made, patience = len(self.good[-1]) + len(self.bad[-1]), PATIENCE * (self.model.space.size + 2)
+        owed = max(FEWEST - len(self.good[-1]), int(budget.total / budget.costs[-1] / 2) - made, 1)
+        ranks = [rank for rank in range(budget.top) if budget.affords(rank, owed) and self._varies(rank)]
         shares = {rank: max(budget.costs[rank] / budget.costs[-1], CHEAPEST) for rank in ranks}
         return {rank: cost for rank, share in shares.items() if (cost := share * np.exp(budget.streak / patience)) < 1}
 
     def prospects(self, rank: int, features: Array) -> tuple[Array, Array]:
         """The log chance that a run would work, by its nearest neighbours; and -inf where it was already made."""
         good, bad = (_nearest(features, known[rank]) for known in (self.good, self.bad))
-        chance = log_expit(20 * (bad - good) / (bad + good + SAME)) if len(self.bad[rank]) else np.zeros(len(good))
+        wary = WARY * (rank < len(self.good) - 1)
+        chance = (
+            log_expit(20 * ((bad - good) / (bad + good + SAME) - wary)) if len(self.bad[rank]) else np.zeros(len(good))
+        )
         return chance, np.where(np.minimum(good, bad) < self.same[rank], -np.inf, 0)
+
+    def _varies(self, rank: int) -> bool:
+        runs = self.model.runs[rank]
+        return any(len(np.unique(runs.y[name][runs.has(name)], axis=0)) >= FEWEST for name in self.model.outputs)
 
 
 def _nearest(features: Array, known: Array) -> Array:

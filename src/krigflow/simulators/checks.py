@@ -23,6 +23,9 @@ from krigflow.study.values import within
 
 log = logging.getLogger(__name__)
 
+SMALL = 2**20  # bytes; a larger file of a case is no deck
+PROSE = (".md", ".rst", ".j2", ".py")  # these may show a blank, or fill it themselves
+
 
 def centre(study: Study) -> dict[str, Any]:
     """The middle of each input, and the first example of each vector."""
@@ -66,6 +69,11 @@ def _check_case(study: Study, level: Fidelity, given: Mapping[str, Path]) -> Non
         values = level.values(centre(study))
         for name in decks:
             filled(given[name], values)
+    blank = re.compile(rb"{{\s*(%s)\s*}}" % "|".join(map(re.escape, level.values(study.inputs))).encode())
+    for name, path in given.items():
+        plain = name not in decks and path.is_file() and path.stat().st_size < SMALL and path.suffix not in PROSE
+        if plain and (found := blank.search(path.read_bytes())):
+            raise KrigflowError(f'{path}: has {found[0].decode()}, and is not filled. Add "{name}" to `render`.')
 
 
 def _check_function(study: Study, level: Fidelity, call: str) -> None:

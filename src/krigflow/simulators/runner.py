@@ -150,7 +150,8 @@ class Runner:
         if ending.status is None:
             outcome = replace(outcome, message=f"it passed its timeout of {start.timeout:g} s")
         elif ending.status:
-            outcome = replace(outcome, message=f"it ended with status {ending.status}")
+            cause = f" ({signal.strsignal(-ending.status)})" if ending.status < 0 else ""
+            outcome = replace(outcome, message=f"it ended with status {ending.status}{cause}")
         else:
             outputs, message = read_outputs(results, self.layout, [*self.level.lacks, *has])
             outcome = replace(outcome, status="finished" if outputs else "failed", outputs=outputs, message=message)

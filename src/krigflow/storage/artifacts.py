@@ -44,7 +44,8 @@ def load(path: Path | str, kind: type[T]) -> T:
             if file.attrs["format_version"] > FORMAT:
                 raise KrigflowError(f"{path}: written by a newer krigflow. Upgrade to read it.")
             if (found := file.attrs["@type"]) != kind.__name__:
-                raise KrigflowError(f"{path}: is of the kind {found}, not {kind.__name__}. Check the path.")
+                mend = "Open it with `kf.Optimizer.load`." if found == "Logbook" else "Check the path."
+                raise KrigflowError(f"{path}: is of the kind {found}, not {kind.__name__}. {mend}")
             return _read(file)
     except KrigflowError:
         raise
