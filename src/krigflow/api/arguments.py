@@ -28,11 +28,7 @@ def as_space(bounds: Bounds | None) -> Space:
         listed: list[Any] = list(bounds)  # type: ignore[arg-type]
         entries = [listed] if listed and np.isscalar(listed[0]) else listed
         specs = [Input(**(one if isinstance(one, Mapping) else {"bounds": tuple(one)})) for one in entries]
-        cause = (
-            ""
-            if specs and not any(spec.size for spec in specs)
-            else "a vector needs `kf.reduce`" * bool(specs) or "empty"
-        )
+        cause = "empty" if not specs else "a vector needs `kf.reduce`" if any(spec.size for spec in specs) else ""
     except (TypeError, ValidationError) as error:
         cause = _cause(error) if isinstance(error, ValidationError) else "not a list"
     if cause:

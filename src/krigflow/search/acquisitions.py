@@ -13,7 +13,7 @@ from scipy.optimize import brentq
 from scipy.special import log_ndtr, logsumexp
 
 from krigflow.records import Array
-from krigflow.search.goals import TINY, Bar
+from krigflow.search.goals import TINY, Bar, log_rest
 from krigflow.search.outlook import Outlook, likely
 
 Scorer = Callable[[Array], Array]
@@ -37,7 +37,7 @@ def improvement(outlook: Outlook, known: Array, optimism: float = 0.0) -> Scorer
         logs = gain(outlook, rows, index, expected, optimism)
         if several and len(expected.front):  # a front has gaps, which the mean alone would fill
             sure = outlook.goal.log_gain(rows["mean"], 0 * rows["mean"], expected) + rows["then_keeps"][:, index]
-            logs += np.log(np.maximum(-np.expm1(np.fmin(sure - logs, 0)), TINY))
+            logs += log_rest(sure, logs)
         return logs
 
     def score(rows: Array) -> Array:

@@ -9,7 +9,7 @@ from scipy.special import log_ndtr
 from krigflow.fidelity.model import Model
 from krigflow.fidelity.output import Gaussian
 from krigflow.records import Array
-from krigflow.search.goals import TINY, Explore, Extremes, Goal
+from krigflow.search.goals import TINY, Explore, Extremes, Goal, log_rest
 from krigflow.storage.runs import Runs
 
 
@@ -59,5 +59,5 @@ class Aim:
             deviation = np.sqrt(beliefs[name].variance + 1e-24 * mean**2 + TINY)
             far, near = np.sort([(mean - low) / deviation, (high - mean) / deviation], axis=0)[::-1].clip(-1e12, 1e12)
             inside, outside = log_ndtr(near), log_ndtr(-far)
-            total += (inside + np.log(np.maximum(-np.expm1(np.minimum(outside - inside, 0)), TINY))).min(axis=1)
+            total += (inside + log_rest(outside, inside)).min(axis=1)
         return total

@@ -20,7 +20,7 @@ STALLED, STUCK = 0.01, 0.001  # expected improvements below which known basins a
 SHALLOW, DEEP = 0.1, 0.3  # the least depth that is followed with cheap runs, and that earns a top-level one
 APART, FENCED = 0.2, 0.4  # what is near, as a share of the cube's diagonal; and a fence's radius, as a share of that
 FOLLOWED, SOUGHT = 3, 15  # runs an input: those that find a basin's bottom, and the most that look for new basins
-FEWEST = 6  # top-level runs an input, before a search with no help can converge
+UNHELPED = 6  # top-level runs an input, before a search with no help can converge
 MOST_BASINS, MOST_RUNS = 3, 500
 
 
@@ -73,8 +73,8 @@ def last_look(outlook: Outlook) -> list[Proposal]:
     size = outlook.region.space.size + 1
     if len(outlook.ranks) > 1 and outlook.state.helped:
         return _unseen(outlook, outlook.ranks[0], SOUGHT * size)
-    enough = len(outlook.state.good[-1]) >= FEWEST * size or outlook.state.helped or isinstance(outlook.goal, Match)
-    return [] if enough else _unseen(outlook, outlook.ranks[-1], FEWEST * size)
+    enough = len(outlook.state.good[-1]) >= UNHELPED * size or outlook.state.helped or isinstance(outlook.goal, Match)
+    return [] if enough else _unseen(outlook, outlook.ranks[-1], UNHELPED * size)
 
 
 def _unseen(outlook: Outlook, rank: int, count: float) -> list[Proposal]:

@@ -62,7 +62,7 @@ class Extremes:
             edges, places = np.unique(ends, return_inverse=True)
             gains = _log_improvement(edges[1:] - (mean + floor)[:, [index]], variance[:, [index]])
             lower, upper = np.pad(gains, [(0, 0), (1, 0)], constant_values=-np.inf)[:, places].swapaxes(0, 1)
-            logs += upper + np.log(np.maximum(-np.expm1(np.minimum(lower - upper, 0)), TINY))
+            logs += upper + log_rest(lower, upper)
         return logsumexp(logs, axis=1) if len(boxes) > 1 else logs[:, 0]
 
     def negligible(self, losses: Array, tolerance: float) -> float:
@@ -150,6 +150,11 @@ class Explore:
 
 
 Goal = Extremes | Match | Explore
+
+
+def log_rest(part: Array, whole: Array) -> Array:
+    """From the logs of a part and of its whole, the log of the share that is left."""
+    return np.log(np.maximum(-np.expm1(np.fmin(part - whole, 0)), TINY))
 
 
 def _log_improvement(lead: Array, variance: Array) -> Array:

@@ -23,11 +23,11 @@ def opening(state: State, aim: Aim, region: Region, budget: Budget, rng: np.rand
     costs = {rank: cost for rank, cost in state.cheap_costs(budget).items() if rank <= state.frontier}
     outlook = Outlook(state, aim, region, costs | {state.frontier: costs.get(state.frontier, np.inf)})
     survey = Survey.of(outlook, "improvement", rng)
+    if len(state.good[-1]):  # one is under way
+        return survey.choice() if np.isfinite(survey.values.max()) else []
     spread = np.std(outlook.losses, axis=0).prod() if len(outlook.held.front) else 1.0
     spent = budget.streak * budget.costs[state.frontier] / budget.costs[-1]
     pays = spread and spent < LONGEST * (region.space.size + 1) and survey.values.max() > np.log(FIRST * spread)
-    if len(state.good[-1]):  # one is under way
-        return survey.choice() if np.isfinite(survey.values.max()) else []
     cheap = survey.choice() if pays else []
     return cheap or [Proposal(budget.top, survey.favourite(budget.top)["x"])]
 

@@ -45,7 +45,7 @@ class Survey:
         """The greatest expected improvement of a run at the last level."""
         return float(np.exp(gain(self.outlook, self.rows, -1, self.outlook.held).max()))
 
-    @property
+    @cached_property
     def usual(self) -> float:
         """The median loss over the region."""
         return float(np.median(self._scouted))

@@ -65,9 +65,14 @@ class Region:
         return x
 
 
+def bounds_of(columns: Sequence[Column]) -> Array:
+    """The declared lower and upper bounds (2, columns)."""
+    return np.repeat([(c.low, c.high) for c in columns], [c.width for c in columns], axis=0).T
+
+
 def allowed(columns: Sequence[Column], sums: Sums | None, x: Array) -> Array:
     """Which rows of x keep to the declared bounds and the constraints. Only those can be the answer to a search."""
-    low, high = np.repeat([(c.low, c.high) for c in columns], [c.width for c in columns], axis=0).T
+    low, high = bounds_of(columns)
     beyond = (x < low - ROUND_OFF * np.abs(low)) | (x > high + ROUND_OFF * np.abs(high))
     return ~beyond.any(axis=1) & (sums.hold(x) if sums else True)
 

@@ -16,6 +16,7 @@ from krigflow.storage.readings import read_candidates, read_examples, read_held_
 from krigflow.storage.tables import read_inputs, read_values
 from krigflow.study.levels import MOST_RUNS, Fidelity
 from krigflow.study.model import Study
+from krigflow.study.region import bounds_of
 
 log = logging.getLogger(__name__)
 
@@ -50,11 +51,11 @@ def _check_sums(study: Study) -> None:
     if sums := sums_of(study):
         from scipy.optimize import LinearConstraint, milp
 
-        ends = np.repeat([(c.low, c.high) for c in study.input_columns], [c.width for c in study.input_columns], axis=0)
-        scale = np.nan_to_num(np.abs(ends).max(axis=1), posinf=1)
+        ends = bounds_of(study.input_columns)
+        scale = np.nan_to_num(np.abs(ends).max(axis=0), posinf=1)
         norms = np.abs(sums.matrix * scale).max(axis=1).clip(1e-300)
         rows = LinearConstraint(sums.matrix * scale / norms[:, None], sums.low / norms, sums.high / norms)
-        if not milp(0 * scale, bounds=tuple(ends.T / scale), constraints=rows).success:
+        if not milp(0 * scale, bounds=tuple(ends / scale), constraints=rows).success:
             raise KrigflowError("optimize.constraints: no point within the bounds keeps them all. Relax them.")
 
 
