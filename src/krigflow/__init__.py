@@ -7,16 +7,18 @@ from krigflow.errors import KrigflowError
 
 if TYPE_CHECKING:
     from krigflow.api.fitting import fit, load
+    from krigflow.api.integrating import integrate
     from krigflow.api.optimizer import Optimizer
     from krigflow.api.searching import explore, optimize
     from krigflow.latent.reduction import reduce
 
 __version__ = "0.1.0"
-__all__ = ["KrigflowError", "Optimizer", "explore", "fit", "load", "optimize", "reduce"]
+__all__ = ["KrigflowError", "Optimizer", "explore", "fit", "integrate", "load", "optimize", "reduce"]
 
 _MODULES = {
     "fit": "api.fitting",
     "load": "api.fitting",
+    "integrate": "api.integrating",
     "Optimizer": "api.optimizer",
     "optimize": "api.searching",
     "explore": "api.searching",

@@ -1,0 +1,71 @@
+"""A sampler on trial, and what stored points say of it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from krigflow.integrals.pool import Round, joined, largest
+from krigflow.records import Array, record
+from krigflow.sampling.channels import Channels
+from krigflow.sampling.foam import Foam
+from krigflow.sampling.refined import Refined
+
+WITNESSES = 256
+
+
+@record
+class Witnesses:
+    """The largest `weights` that training points would have under a sampler, and the chance of drawing the like of each.
+
+    A peak that the sampler has dropped is seldom drawn, so it is missing from the scatter of an estimate. It is here.
+    """
+
+    weights: Array
+    chances: Array
+
+    @classmethod
+    def of(cls, log_density: Callable[[Array], Array], rounds: Sequence[Round]) -> "Witnesses":
+        pool = joined([one.thinned() if one.log_drawn.any() else one for one in rounds])
+        pool = pool[(np.abs(pool.values) > max(one.magnitude for one in rounds[-3:]) / 64) & (pool.weights != 0)]
+        densities = np.exp(log_density(pool.x))
+        kept = largest(np.abs(pool.values) / densities, WITNESSES)
+        return cls((np.abs(pool.values) / densities)[kept], (densities * np.exp(-pool.log_drawn))[kept] / pool.calls)
+
+    @classmethod
+    def none(cls) -> "Witnesses":
+        return cls(np.empty(0), np.empty(0))
+
+    def __add__(self, other: "Witnesses") -> "Witnesses":
+        return Witnesses(np.append(self.weights, other.weights), np.append(self.chances, other.chances))
+
+    def unseen(self, seen: float, calls: int) -> float:
+        """The error that weights above the largest `seen` add to an estimate from so many calls."""
+        return float(np.hypot.reduce((self.weights * np.sqrt(self.chances / calls))[self.weights > seen], initial=0))
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """`trial` is a round from the frozen sampler, and `overhead` the seconds that a draw takes, roughly.
+
+    `foretold` gives the error that so many calls would have, from the scatter alone.
+    """
+
+    sampler: Channels | Foam | Refined
+    trial: Round
+    witnesses: Witnesses
+    overhead: float
+    foretold: Callable[[int], float]
+    fewest: int = 0
+
+    def error(self, calls: int) -> float:
+        """Witnesses that so many calls would often meet scatter the estimate like any other point."""
+        return float(np.hypot(self.foretold(calls), self.witnesses.unseen(self.largest, calls)))
+
+    def calls(self, error: float) -> int:
+        """The calls that it needs to reach an error, to within a factor of two."""
+        return next((n for n in (2**k for k in range(10, 50)) if n >= self.fewest and self.error(n) <= error), 2**50)
+
+    @property
+    def largest(self) -> float:
+        return float(np.abs(self.trial.weights).max())

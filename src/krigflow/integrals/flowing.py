@@ -1,0 +1,66 @@
+"""Training a flow on what a cheaper sampler leaves, in rounds that replay every point drawn so far."""
+
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from krigflow.integrals.candidate import Candidate, Witnesses
+from krigflow.integrals.pool import Round, joined, latest
+from krigflow.integrals.survey import Survey
+from krigflow.records import Array, record
+from krigflow.sampling.channels import Channels
+from krigflow.sampling.flow import Flow
+from krigflow.sampling.refined import Defended, Refined, discrete_axes, lay
+from krigflow.study.flows import FlowSettings
+
+ROUNDS = 6
+TRIAL = 0.08
+REPLAYED = 2**19  # points
+
+
+@record
+class Taught:
+    flow: Flow
+    losses: Array
+
+
+def refine(survey: Survey, base: Channels, settings: FlowSettings, until: int) -> tuple[Candidate, Array]:
+    """A flow over `base`, and its losses."""
+    journal, calls = survey.journal, until - survey.journal.calls
+
+    def inner(points: Array) -> Array:
+        x, log_density = lay(base, points)
+        return survey.f(x) * np.exp(-log_density)
+
+    def teach(flow: Flow, span: tuple[float, float], rng: np.random.Generator) -> Taught:
+        from krigflow.sampling import transport
+
+        lesson = joined([_shuffled(one) for one in latest(pool, REPLAYED * base.width)])
+        with np.errstate(divide="ignore"):
+            log_weights = np.log(np.abs(lesson.weights))
+        steps = -(-(settings.steps or transport.default_steps(calls, settings)) // ROUNDS)
+        return Taught(
+            *transport.teach(flow, lesson.x, log_weights, lesson.log_drawn, rng, settings, steps=steps, span=span)
+        )
+
+    flow = journal.step("flow-start", lambda rng: Flow.start(base.width, rng, settings, discrete=discrete_axes(base)))
+    pool: list[Round] = []
+    losses = []
+    for span in pairwise(np.linspace(0, 1, ROUNDS + 1)):
+        sampler = Defended(flow) if pool else Channels.uniform(base.width, ())
+        journal.draw("flow-draw", inner, sampler, max(int(calls * (1 - TRIAL) / ROUNDS), 1), pool)
+        taught = journal.step("flow-teach", partial(teach, flow, span))
+        flow = taught.flow
+        losses.append(taught.losses)
+    trial = journal.draw("flow-trial", survey.f, Refined(base, flow), max(until - journal.calls, 1), [])
+    witnesses = journal.step("flow-witnesses", lambda _: Witnesses.of(Defended(flow).log_density, pool))
+    if not base.plain:
+        witnesses += Witnesses.of(base.log_density, survey.scouts)
+    overhead = 4e-7 * base.width
+    return Candidate(Refined(base, flow), trial, witnesses, overhead, trial.foretold), np.concatenate(losses)
+
+
+def _shuffled(one: Round) -> Round:
+    """In an order that is always the same, since points are held out by position, and Sobol's order is not random."""
+    return one[np.random.default_rng(one.calls).permutation(len(one.x))]

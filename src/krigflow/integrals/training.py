@@ -1,0 +1,181 @@
+"""Training: which samplers are tried, on how many calls, and which is kept."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+from krigflow.errors import KrigflowError
+from krigflow.integrals.candidate import Candidate, Witnesses
+from krigflow.integrals.flowing import refine
+from krigflow.integrals.foaming import foam
+from krigflow.integrals.integrand import Integrand
+from krigflow.integrals.journal import Journal, Memory, forgetful
+from krigflow.integrals.spectrum import Spectrum
+from krigflow.integrals.survey import Survey
+from krigflow.integrals.trained import History, Trained
+from krigflow.sampling.channels import DEFENCE, Channels
+from krigflow.study.integrals import MOST_TRAINING, Integration
+
+log = logging.getLogger(__name__)
+
+SCOUTED, SURVEYED, TRIED = 0.3, 0.5, 0.04  # shares of the training calls
+FEWEST = 300  # calls, below which all are scouts
+FOAMING = 3  # axes
+FLAT = 0.05  # a relative variance that leaves little for cells or a flow to gain
+FREE = 3e-6  # seconds a call
+FITTING, FLOWING = 0.15, 20.0  # seconds, roughly
+SHOWN = 2**14
+
+
+def train(f: Integrand, settings: Integration, seed: int, memory: Memory = forgetful) -> Trained:
+    """Without a number of training calls, they grow fourfold for as long as that saves time in reaching the tolerance."""
+    trainer = Trainer(f, settings, Journal(seed, memory))
+    if settings.training is not None:
+        trainer.spend(settings.training)
+        return trainer.result()
+    trainer.survey.scout(2**8)
+    budget = 2**16 if trainer.cost < 1e-4 else 2**14 if trainer.cost < 1e-2 else 2**11
+    while trainer.spend(budget) and budget < MOST_TRAINING:
+        budget *= 4
+    return trainer.result()
+
+
+def no_support(calls: int) -> KrigflowError:
+    return KrigflowError(
+        f"The integrand is zero at all {calls:,} points tried, so no support was found. If it is not zero everywhere, "
+        "give a point where it is not in `hints`, narrow the bounds, or allow more `train_calls`."
+    )
+
+
+class Trainer:
+    def __init__(self, f: Integrand, settings: Integration, journal: Journal) -> None:
+        self.settings, self.journal, self.survey = settings, journal, Survey(f, journal)
+        self.hints = f.domain.position(settings.hints)
+        self.candidates: dict[str, Candidate] = {}
+        self.losses = np.empty(0)
+
+    @property
+    def cost(self) -> float:
+        """Seconds a call. A measured time is rounded to a power of ten, so that it seldom sways a choice by chance."""
+        if self.settings.cost is not None:
+            return self.settings.cost
+        return 0 if self.journal.seconds < FREE else 10 ** round(np.log10(self.journal.seconds))
+
+    def spend(self, budget: int) -> bool:
+        """Train until about `budget` calls have been made, and say whether more would pay."""
+        survey, journal, method = self.survey, self.journal, self.settings.method
+        survey.scout(budget if budget < FEWEST else journal.calls + int(SCOUTED * (budget - journal.calls)))
+        survey.hint(self.hints, (journal.calls + budget) // 2)
+        self.hints = self.hints[:0]
+        while not survey.found and journal.calls < budget:
+            survey.scout(min(budget, 3 * journal.calls // 2))
+        if not survey.found:
+            return True
+        self._try_sobol()
+        if budget - journal.calls < FEWEST / 2 or (
+            method == "auto" and self._is_nearly_done() and survey.channels.plain
+        ):
+            return not self._is_nearly_done()
+        span = (budget - journal.calls) / (1 - SCOUTED)
+        self._try_mixture(budget - int((1 - SURVEYED) * span), int(TRIED * span))
+        if method == "auto":
+            method = self._next_method(budget)
+        if method in ("foam", "vegas"):
+            calls = 4 * budget if self.settings.goal else self.settings.limit
+            grid = survey.grid() if method == "vegas" else None
+            self.candidates[method] = foam(survey, grid, budget, min(calls, self.settings.limit))
+        elif method == "flow":
+            log.info("Training a flow")
+            self.candidates[method], self.losses = refine(survey, self._base(), self.settings.flow, budget)
+        elif self.settings.training or not self._is_nearly_done():
+            self._try_mixture(budget, int(TRIED * span))
+        return not self._is_nearly_done() and self._needed(self.candidates[self._best()]) > 8 * budget
+
+    def result(self) -> Trained:
+        journal, domain = self.journal, self.survey.f.domain
+        kinds, calls, variances = (np.array([row[column] for row in journal.history]) for column in range(3))
+        history = History(kinds.astype(str), calls, variances, self.losses, {})
+        if not self.candidates:
+            if journal.calls >= FEWEST:
+                raise no_support(journal.calls)
+            return Trained(
+                domain, "sobol", self.survey.plain, None, 0, Witnesses.none(), None, None, journal.calls, 0, history
+            )
+        best = self.candidates[method := self._best()]
+        needed = self._needed(best) if self.settings.goal else self.settings.limit
+        foretold = {name: one.error(needed) / self._magnitude for name, one in self.candidates.items()}
+        rivals = self.candidates.values() if self.settings.method == "auto" else []
+        keenest = min([best, *rivals], key=lambda one: one.largest / one.trial.magnitude * (1 if one is best else 1.5))
+        return Trained(
+            domain,
+            method,
+            best.sampler,
+            None if keenest is best else keenest.sampler,
+            best.trial.offset,
+            best.witnesses,
+            replace(keenest.trial[:SHOWN], calls=min(keenest.trial.calls, SHOWN)),
+            Spectrum.of(keenest.trial.weights),
+            journal.calls,
+            needed,
+            replace(history, foretold=foretold),
+        )
+
+    def _try_sobol(self) -> None:
+        scouts = max(self.survey.scouts, key=lambda one: (one.magnitude > 0, len(one.x)))
+        if scouts.magnitude:
+            witnesses = Witnesses.of(self.survey.plain.log_density, [one.thinned() for one in self.survey.pool])
+            overhead = 2e-8 + 5e-9 * self.survey.dimension
+            self.candidates["sobol"] = Candidate(self.survey.plain, scouts, witnesses, overhead, scouts.foretold)
+
+    def _try_mixture(self, until: int, tried: int) -> None:
+        survey = self.survey
+        survey.adapt(until - (tried := max(tried, 32)))
+        channels = survey.channels.frozen()
+        log.info("%d calls have given a mixture of %d channels", self.journal.calls, len(channels.parts) - 1)
+        trial = self.journal.draw("trial", survey.f, channels, tried, survey.pool)
+        witnesses = self.journal.step("witnesses", lambda _: Witnesses.of(channels.log_density, survey.pool))
+        overhead = 4e-8 * survey.dimension * len(channels.parts)
+        self.candidates["mixture"] = Candidate(channels, trial, witnesses, overhead, trial.foretold)
+        self._try_sobol()
+
+    def _next_method(self, budget: int) -> str:
+        """Cells in few dimensions. In more, a flow, if the calls that it could save take longer than it does."""
+        flat = self.candidates["mixture"].trial.variance < FLAT
+        if self.survey.dimension <= FOAMING:
+            return "mixture" if self._is_nearly_done() or (flat and self.survey.dimension > 1) else "foam"
+        if self.settings.goal:
+            worth = self._seconds(self.candidates[self._best()]) > 3 * FLOWING and budget * (self.cost + 1e-4) > FLOWING
+        else:
+            worth = (budget + self.settings.limit) * (self.cost + 2e-5) > FLOWING
+        return "flow" if worth and not flat else "mixture"
+
+    def _base(self) -> Channels:
+        survey, start = self.survey, self.settings.flow.start
+        if start == "grid":
+            return survey.plain.adding(survey.grid(), 1 - DEFENCE)
+        return survey.plain if start == "uniform" else survey.channels.frozen()
+
+    def _best(self) -> str:
+        if self.settings.method in self.candidates:
+            return self.settings.method
+        if self.settings.goal:
+            return min(self.candidates, key=lambda name: self._seconds(self.candidates[name]))
+        return min(self.candidates, key=lambda name: self.candidates[name].error(self.settings.limit))
+
+    def _needed(self, candidate: Candidate) -> int:
+        value = abs(min(self.candidates.values(), key=lambda one: one.trial.variance).trial.weights.mean())
+        return candidate.calls((self.settings.goal or 1) * max(value, self._magnitude / 100))
+
+    def _seconds(self, candidate: Candidate) -> float:
+        return self._needed(candidate) * (self.cost + candidate.overhead)
+
+    def _is_nearly_done(self) -> bool:
+        """Whether the tolerance can be met in less time than further training would take."""
+        if self.settings.training is not None or not self.candidates:
+            return False
+        return self._seconds(self.candidates[self._best()]) < FITTING + self.journal.calls * self.cost
+
+    @property
+    def _magnitude(self) -> float:
+        return min(self.candidates.values(), key=lambda one: one.trial.variance).trial.magnitude or 1
