@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from krigflow.neural.device import tf
+from krigflow.neural.schedules import SCHEDULES
 from krigflow.records import Array
 
 Weights = TypeVar("Weights")
@@ -26,11 +27,21 @@ def train(
     steps: int,
     rate: float,
 ) -> Iterator[Weights]:
-    """Minimise `loss(weights, *batch)` in float32, yielding the weights after every STEPS steps.
+    """`descend` at a rate that falls from `rate` to zero as a cosine, yielding the weights alone."""
+    count = STEPS * -(-steps // STEPS)
+    rates = rate * SCHEDULES["cosine"](np.arange(1, count + 1) / count)
+    return (trained for trained, _ in descend(loss, weights, batches, rates))
+
+
+def descend(
+    loss: Callable[..., Any], weights: Weights, batches: Callable[[int], tuple[Array, ...]], rates: Array
+) -> Iterator[tuple[Weights, Array]]:
+    """Minimise `loss(weights, *batch)` in float32, a step for each of the rates. Every STEPS steps, yield the weights
+    and those steps' losses.
 
     `weights` is any nest of tuples of arrays. `batches(count)` gives the arguments of the next `count` steps, each
-    stacked along a first axis; all randomness is the caller's. The learning rate falls from `rate` to zero as a cosine.
-    A step that meets a loss or gradient that is not finite returns to the last weights that gave finite ones.
+    stacked along a first axis; all randomness is the caller's. A step that meets a loss or gradient that is not finite
+    returns to the last weights that gave finite ones.
 
     The loop is compiled once for each loss function and set of shapes, so pass the same function to reuse it.
     """
@@ -39,21 +50,18 @@ def train(
     flat = _tensor(np.concatenate([array.ravel() for array in arrays]))
     state = (flat, flat, _tensor(np.zeros(flat.shape)), _tensor(np.zeros(flat.shape)))
     advance = _compile(loss, shapes, tf.nest.map_structure(lambda _: None, weights))
-    for rates in _schedule(steps, rate):
-        state = advance(state, _tensor(rates), tuple(_tensor(part) for part in batches(STEPS)))
-        yield unflatten(state[1].numpy().astype(float), shapes, weights, np.reshape)
-
-
-def _schedule(steps: int, rate: float) -> Array:
-    """Each step's rate, with Adam's correction for its moments' start at zero: (calls, STEPS)."""
-    t = np.arange(1, STEPS * -(-steps // STEPS) + 1)
-    cosine = (1 + np.cos(np.pi * t / len(t))) / 2
-    return (rate * cosine * np.sqrt(1 - MEMORY**t) / (1 - MOMENTUM**t)).reshape(-1, STEPS)
+    t = np.arange(1, len(rates) + 1)
+    rates = rates * np.sqrt(1 - MEMORY**t) / (1 - MOMENTUM**t)  # Adam's moments start at zero
+    for start in range(0, len(rates), STEPS):
+        these = rates[start : start + STEPS]
+        padded = _tensor(np.pad(these, (0, STEPS - len(these)), constant_values=-1))
+        state, losses = advance(state, padded, tuple(map(_tensor, batches(STEPS))))
+        yield unflatten(state[1].numpy().astype(float), shapes, weights, np.reshape), losses.numpy()[: len(these)]
 
 
 @cache
 def _compile(loss: Callable[..., Any], shapes: tuple[tuple[int, ...], ...], nest: Any) -> Callable[..., Any]:
-    """STEPS steps as one function. Adam sees the weights as a single vector, which keeps the program short."""
+    """Up to STEPS steps as one function, less those of negative rate. Adam sees the weights as a single vector."""
 
     def step(state: tuple[Any, ...], rate: Any, batch: list[Any]) -> tuple[Any, ...]:
         flat, safe, mean, square = state
@@ -70,13 +78,15 @@ def _compile(loss: Callable[..., Any], shapes: tuple[tuple[int, ...], ...], nest
         forward = (flat - rate * new_mean / (tf.sqrt(new_square) + 1e-8), flat, new_mean, new_square)
         back = (safe, safe, mean, square)
         finite = tf.math.is_finite(value + length)
-        return tuple(tf.where(finite, new, old) for new, old in zip(forward, back, strict=True))
+        return tuple(tf.where(finite, new, old) for new, old in zip(forward, back, strict=True)), value
 
     def advance(state: tuple[Any, ...], rates: Any, batches: tuple[Any, ...]) -> tuple[Any, ...]:
-        def body(index: Any, state: tuple[Any, ...]) -> tuple[Any, ...]:
-            return index + 1, step(state, tf.gather(rates, index), [tf.gather(part, index) for part in batches])
+        def body(index: Any, state: tuple[Any, ...], losses: Any) -> tuple[Any, ...]:
+            state, value = step(state, tf.gather(rates, index), [tf.gather(part, index) for part in batches])
+            return index + 1, state, tf.where(tf.range(STEPS) == index, value, losses)
 
-        return tf.while_loop(lambda index, _: index < STEPS, body, (0, state))[1]
+        count = tf.reduce_sum(tf.cast(rates >= 0, tf.int32))
+        return tf.while_loop(lambda index, *_: index < count, body, (0, state, tf.zeros(STEPS)))[1:]
 
     return tf.function(advance, jit_compile=True, autograph=False)
 

@@ -1,54 +1,103 @@
-"""The coupling layer, as a TensorFlow Probability bijector."""
+"""A chain of coupling layers on the unit cube, in NumPy or TensorFlow. Points lie along the last axis."""
 
-from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from krigflow.neural.device import tf  # isort: split
+import numpy as np
 
-import tensorflow_probability as tfp
+from krigflow.neural.arrays import Namespace
+from krigflow.neural.encodings import encode
+from krigflow.neural.network import Network, UNetwork
+from krigflow.records import Array, record
+from krigflow.sampling.mixing import mix, rotations
+from krigflow.sampling.spline import SPLINES, basis
+from krigflow.study.flows import FlowSettings
 
-from krigflow.neural.network import Network
-from krigflow.sampling.spline import knots, spline
+FEWEST_LAYERS = 4
 
 
-class SplineCoupling(tfp.bijectors.Bijector):
-    """Moves the masked axes of the unit cube by splines, whose shapes a network reads from the other axes.
+@record
+class Couplings:
+    """Layers of one shape, stacked along the first axis of every array.
 
-    Forward is the way of drawing. The way back, which training takes, is the one that needs no root.
+    Layer i moves the axes where `masks[i]` is true, each by a spline whose parameters network i computes from the
+    other axes and from what is `given`. With `angles` (layers, d, d), each also mixes the axes, on its uniform side.
     """
 
-    def __init__(self, mask: Sequence[bool], network: Network, name: str = "spline_coupling") -> None:
-        parameters = dict(locals())
-        super().__init__(forward_min_event_ndims=1, dtype=tf.float32, parameters=parameters, name=name)
-        self._mask = tuple(map(bool, mask))
-        self._conditioner = lambda fixed: network(2 * fixed - 1, tf)
+    masks: Array
+    network: Network
+    angles: Array | None
+    spline: str
+    bins: int
+    encoding: str
 
-    def couple(self, rows: list[Any], *, forward: bool) -> tuple[list[Any], Any]:
-        """The moved points and the log-Jacobian (n,) in one pass, for points given as one row (n,) an axis."""
-        moved = tf.stack([row for row, moves in zip(rows, self._mask, strict=True) if moves])
-        fixed = [row for row, moves in zip(rows, self._mask, strict=True) if not moves]
-        parameters = self._conditioner(tf.stack(fixed) if fixed else moved[:0])
-        parameters = tf.reshape(parameters, [parameters.shape[0] // moved.shape[0], moved.shape[0], -1])
-        values, log_slopes = spline(moved, *knots(parameters), inverse=forward)
-        new = iter(tf.unstack(values))
-        rows = [next(new) if moves else row for row, moves in zip(rows, self._mask, strict=True)]
-        return rows, tf.reduce_sum(log_slopes, axis=0)
+    @classmethod
+    def start(cls, dimension: int, given: int, rng: np.random.Generator, settings: FlowSettings) -> "Couplings":
+        """Layers that leave every point where it is."""
+        chosen = masks(dimension, settings.layers)
+        inputs = len(encode(np.zeros((dimension, 1)), settings.encoding, settings.bins)) + given
+        outputs = chosen[0].sum() * len(basis(settings.coupling, settings.bins))
+        network = conditioners(len(chosen), inputs, outputs, rng, settings)
+        angles = np.zeros((len(chosen), dimension, dimension)) if settings.mixing else None
+        return cls(chosen, network, angles, settings.coupling, settings.bins, settings.encoding)
 
-    def _map(self, points: Any, *, forward: bool) -> tuple[Any, Any]:
-        """`couple` in TensorFlow Probability's layout, (..., d)."""
-        rows = tf.unstack(tf.reshape(points, [-1, len(self._mask)]), axis=1)
-        rows, log_jacobian = self.couple(rows, forward=forward)
-        shape = tf.shape(points)
-        return tf.reshape(tf.stack(rows, axis=1), shape), tf.reshape(log_jacobian, shape[:-1])
+    def layers(self, xp: Namespace) -> tuple[Any, ...]:
+        """The stacked arrays that `carry` takes, with all that does not depend on the points worked into them."""
+        (first, first_bias), *middle, last = self.network.layers
+        count, dimension = self.masks.shape
+        choosers = np.stack([np.eye(dimension)[mask] for mask in self.masks])
+        seen = np.tile(~self.masks, len(encode(np.zeros((1, 1)), self.encoding, self.bins)))
+        seen = np.pad(seen, [(0, 0), (0, first.shape[2] - seen.shape[1])], constant_values=True)
+        matrix = xp.like(basis(self.spline, self.bins), first)
+        ends = [xp.reshape(matrix @ xp.reshape(part, (count, matrix.shape[0], -1)), part.shape) for part in last]
+        turns = [] if self.angles is None else [rotations(self.angles, xp)]
+        weights = first * xp.like(seen[:, None], first), first_bias, *(part for pair in middle for part in pair), *ends
+        return xp.like(choosers, first), *weights, *turns
 
-    def _forward(self, x: Any) -> Any:
-        return self._map(x, forward=True)[0]
+    def carry(self, points: Any, given: Any, layers: tuple[Any, ...], xp: Namespace, *, push: bool) -> tuple[Any, Any]:
+        """Push uniform points (d, n) to draws, or pull draws back. The log-Jacobian (n,) comes with them."""
+        layers = tuple(part[::-1] for part in layers) if push else layers
+        state = xp.concatenate([points, 0 * points[:1]])
+        state = xp.fold(partial(self._step, xp=xp, push=push), state, layers, given)
+        return state[:-1], state[-1]
 
-    def _inverse(self, y: Any) -> Any:
-        return self._map(y, forward=False)[0]
+    def _step(self, state: Any, layer: tuple[Any, ...], given: Any, *, xp: Namespace, push: bool) -> Any:
+        """One layer, on points with their log-Jacobian as a last row. Pulling, which training does, needs no root."""
+        points, (chooser, *weights) = state[:-1], layer
+        turn = None if self.angles is None else weights.pop()
+        if turn is not None and push:
+            points = mix(points, xp.transpose(turn), xp)
+        network = replace(self.network, layers=tuple(zip(weights[::2], weights[1::2], strict=True)))
+        parameters = network(xp.concatenate([encode(points, self.encoding, self.bins, xp), given]), xp)
+        moved = chooser.shape[0]
+        parameters = xp.reshape(parameters, (parameters.shape[0] // moved, -1))
+        images = SPLINES[self.spline](xp.reshape(chooser @ points, (-1,)), parameters, xp, inverse=push)
+        values, slopes = (xp.reshape(part, (moved, -1)) for part in images)
+        points = points * (1 - xp.sum(chooser, axis=0))[:, None] + xp.transpose(chooser) @ values
+        if turn is not None and not push:
+            points = mix(points, turn, xp)
+        return xp.concatenate([points, state[-1:] + xp.sum(xp.log(slopes), axis=0, keepdims=True)])
 
-    def _forward_log_det_jacobian(self, x: Any) -> Any:
-        return self._map(x, forward=True)[1]
 
-    def _inverse_log_det_jacobian(self, y: Any) -> Any:
-        return self._map(y, forward=False)[1]
+def conditioners(count: int, inputs: int, outputs: int, rng: np.random.Generator, settings: FlowSettings) -> Network:
+    """So many untrained networks of the shape that the settings ask for, stacked."""
+    if settings.network == "unet":
+        down = [max(settings.width >> level, 2) for level in range(settings.depth + 1)]
+        return UNetwork.stack(count, (inputs, *down, *down[-2::-1], outputs), rng)
+    return Network.stack(count, (inputs, *[settings.width] * settings.depth, outputs), rng)
+
+
+def masks(dimension: int, layers: int | None = None) -> Array:
+    """Masks (layers, d) that each move as many axes, and under which one of any two axes sees the other.
+
+    They move one axis at a time, which follows a thin surface best, unless fewer layers result from moving each half
+    of the axes in turn and then riffling them like cards, which parts every pair in log2(d) rounds.
+    """
+    half, order, halves = -(-dimension // 2), np.arange(dimension), []
+    for _ in range(int(dimension - 1).bit_length()):
+        halves += [np.isin(np.arange(dimension), part) for part in (order[:half], order[-half:])]
+        order = np.append(order[::2], order[1::2])
+    single = not halves or dimension <= (layers or len(halves))
+    cycle = np.eye(dimension, dtype=bool) if single else np.array(halves)
+    return np.resize(cycle, (layers or max(len(cycle), min(2 * dimension, FEWEST_LAYERS)), dimension))

@@ -1,63 +1,122 @@
-"""Monotone rational-quadratic splines of the unit interval (Durkan and others, 2019), in TensorFlow."""
+"""Monotone splines of the unit interval, in NumPy or TensorFlow.
 
-from itertools import accumulate
-from typing import Any
+Each takes points (n,) and free parameters (size, n), of which zeros give the identity, and returns the spline or its
+inverse with that map's derivative. Bins are sized in arbitrary units, and only the point's own is scaled to the total.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from krigflow.neural.device import tf
+from krigflow.neural.arrays import Namespace
 
-LEAST_BIN = 1e-4
-LARGEST_LOG = 9.0
+LARGEST_LOG = 6.0
 
 
-def knots(parameters: Any) -> tuple[Any, Any, Any]:
-    """Map free parameters (3 bins + 1, axes, n) to widths and heights (bins, axes, n) and slopes (bins + 1, axes, n).
+def linear(points: Any, parameters: Any, xp: Namespace, *, inverse: bool = False) -> tuple[Any, Any]:
+    """Equal bins, each of one slope (Müller and others, 2019). The parameters are the logs of their heights."""
+    heights = _positive(parameters, xp)
+    box = _Box.around(points, 0 * heights + 1, heights, xp, inverse)
+    return box.leave(box.share, 1.0, xp, inverse)
 
-    Zeros give the identity. No bin or slope can reach zero, and the slopes at the ends are free.
+
+def quadratic(points: Any, parameters: Any, xp: Namespace, *, inverse: bool = False) -> tuple[Any, Any]:
+    """A slope that is linear between knots (Müller and others, 2019), from the logs of the widths and knots' slopes.
+
+    With a bin scaled to the unit square, where its end slopes are a and b = 2 - a, y = t (a + (b - a) t / 2).
+    """
+    bins = parameters.shape[0] // 2
+    positive = _positive(parameters, xp)
+    widths, left, right = positive[:bins], positive[bins:-1], positive[bins + 1 :]
+    box = _Box.around(points, widths, widths * (left + right), xp, inverse)
+    a, b, t = xp.pick(left, box.bins), xp.pick(right, box.bins), box.share
+    a, b = 2 * a / (a + b), 2 * b / (a + b)
+    if inverse:
+        slope = xp.sqrt(a * a * (1 - t) + b * b * t)
+        return box.leave(2 * t / (a + slope), slope, xp, inverse)
+    slope = a * (1 - t) + b * t
+    return box.leave(t * (a + slope) / 2, slope, xp, inverse)
+
+
+def rational(points: Any, parameters: Any, xp: Namespace, *, inverse: bool = False) -> tuple[Any, Any]:
+    """A rational-quadratic spline (Durkan and others, 2019), from the logs of the widths, heights and knots' slopes.
+
+    With a bin scaled to the unit square, where its end slopes are a and b, and u = 1 - t,
+
+        y = t (t + a u) / D,  dy/dt = (b t^2 + 2 t u + a u^2) / D^2,  D = t^2 + u^2 + (a + b) t u.
     """
     bins = parameters.shape[0] // 3
-    positive = tf.exp(tf.clip_by_value(parameters, -LARGEST_LOG, LARGEST_LOG))
-    *sizes, slopes = tf.split(positive, [bins, bins, bins + 1])
-    widths, heights = (LEAST_BIN + part * ((1 - bins * LEAST_BIN) / tf.reduce_sum(part, axis=0)) for part in sizes)
-    return widths, heights, slopes
-
-
-def spline(points: Any, widths: Any, heights: Any, slopes: Any, *, inverse: bool = False) -> tuple[Any, Any]:
-    """The spline, or its inverse, at points (axes, n), and the log of that map's derivative.
-
-    In a bin with corner (x0, y0), width w, height h, end slopes a and b, s = h / w, t = (x - x0) / w and u = 1 - t,
-
-        y = y0 + h (s t^2 + a t u) / D,  dy/dx = s^2 (b t^2 + 2 s t u + a u^2) / D^2,  D = s (t^2 + u^2) + (a + b) t u.
-
-    Each point's bin is picked by multiplying with masks, which vectorises where a gather would not.
-    """
-    edges = tf.stack(list(accumulate(tf.unstack(heights if inverse else widths)[:-1])))
-    index = tf.reduce_sum(tf.cast(points >= edges, tf.float32), axis=0)
-    bins = np.arange(widths.shape[0], dtype=np.float32)[:, None, None]
-    inside, before = tf.cast(index == bins, tf.float32), tf.cast(index > bins, tf.float32)
-    x0, y0 = (tf.reduce_sum(before * part, axis=0) for part in (widths, heights))
-    w, h, a, b = (tf.reduce_sum(inside * part, axis=0) for part in (widths, heights, slopes[:-1], slopes[1:]))
-    s = h / w
-    t = _root(_unit((points - y0) / h), s, a, b) if inverse else _unit((points - x0) / w)
+    widths, heights = _positive(parameters[:bins], xp), _positive(parameters[bins : 2 * bins], xp)
+    box = _Box.around(points, widths, heights, xp, inverse)
+    ends = parameters[2 * bins : -1], parameters[2 * bins + 1 :]
+    a, b = (_positive(xp.pick(end, box.bins) / 2, xp) ** 2 * box.width / box.height for end in ends)
+    t = _root(box.share, a, b, xp) if inverse else box.share
     u = 1 - t
-    denominator = s * (t * t + u * u) + (a + b) * t * u
-    log_slope = tf.math.log((s / denominator) ** 2 * (b * t * t + 2 * s * t * u + a * u * u))
-    if inverse:
-        return _unit(x0 + w * t), -log_slope
-    return _unit(y0 + h * t * (s * t + a * u) / denominator), log_slope
+    denominator = t * t + u * u + (a + b) * t * u
+    slope = (b * t * t + 2 * t * u + a * u * u) / (denominator * denominator)
+    return box.leave(t if inverse else t * (t + a * u) / denominator, slope, xp, inverse)
 
 
-def _root(rise: Any, s: Any, a: Any, b: Any) -> Any:
-    """The t at which a bin has climbed the share `rise` of its height.
+def basis(kind: str, bins: int) -> Any:
+    """The matrix (size, size) that turns a network's outputs into a spline's parameters.
 
-    The odds r = t / u solve s (1 - rise) r^2 + 2 c r - s rise = 0, with 2 c = a (1 - rise) - b rise. Each sign of c has
+    It makes each slope of a rational spline relative to those of the bins on either side, so that the density stays
+    smooth while the bins move.
+    """
+    matrix = np.eye({"linear": bins, "quadratic": 2 * bins + 1, "rational": 3 * bins + 1}[kind])
+    if kind == "rational":
+        beside = np.eye(bins + 1, bins) + np.eye(bins + 1, bins, -1)
+        beside /= beside.sum(axis=1, keepdims=True)
+        matrix[2 * bins :, : 2 * bins] = np.hstack([-beside, beside])
+    return matrix
+
+
+SPLINES: dict[str, Callable[..., tuple[Any, Any]]] = {"linear": linear, "quadratic": quadratic, "rational": rational}
+
+
+class _Box(NamedTuple):
+    """Each point's bin: its corner and size, the whole spline's size, and the share of the bin before the point."""
+
+    bins: Any
+    left: Any
+    bottom: Any
+    width: Any
+    height: Any
+    whole_width: Any
+    whole_height: Any
+    share: Any
+
+    @classmethod
+    def around(cls, points: Any, widths: Any, heights: Any, xp: Namespace, inverse: bool) -> "_Box":
+        running = xp.like(np.tri(widths.shape[0] + 1, widths.shape[0], -1), points)
+        across, up = running @ widths, running @ heights
+        edges = up if inverse else across
+        points = points * edges[-1]
+        bins = xp.find(edges[1:-1], points)
+        left, bottom, width, height = (xp.pick(table, bins) for table in (across, up, widths, heights))
+        share = (points - bottom) / height if inverse else (points - left) / width
+        return cls(bins, left, bottom, width, height, across[-1], up[-1], xp.clip(share, 0.0, 1.0))
+
+    def leave(self, share: Any, slope: Any, xp: Namespace, inverse: bool) -> tuple[Any, Any]:
+        """The image and derivative, from the image's share of the bin and the slope in the bin's unit square."""
+        slope = slope * (self.height * self.whole_width) / (self.width * self.whole_height)
+        if inverse:
+            return (self.left + self.width * share) / self.whole_width, 1 / slope
+        return (self.bottom + self.height * share) / self.whole_height, slope
+
+
+def _root(rise: Any, a: Any, b: Any, xp: Namespace) -> Any:
+    """The t at which a rational bin has climbed the share `rise` of its height.
+
+    The odds r = t / u solve (1 - rise) r^2 + 2 c r - rise = 0, with 2 c = a (1 - rise) - b rise. Each sign of c has
     its own form of the root in which nothing cancels.
     """
-    c = (a * (1 - rise) - b * rise) / 2
-    q = tf.abs(c) + tf.sqrt(c * c + s * s * rise * (1 - rise))
-    return tf.where(c >= 0, s * rise / (s * rise + q), q / (q + s * (1 - rise)))
+    rest = 1 - rise
+    c = (a * rest - b * rise) / 2
+    q = xp.abs(c) + xp.sqrt(c * c + rise * rest)
+    return xp.where(c >= 0, rise / (rise + q), q / (q + rest))
 
 
-def _unit(values: Any) -> Any:
-    return tf.clip_by_value(values, 0.0, 1.0)
+def _positive(logs: Any, xp: Namespace) -> Any:
+    return xp.exp(xp.clip(logs, -LARGEST_LOG, LARGEST_LOG))

@@ -10,11 +10,15 @@ from krigflow.study.values import Section
 class FlowSettings(Section):
     """A normalising flow and its training."""
 
-    start: Literal["mixture", "grid", "uniform"] = Field("mixture", description="The proposal that the flow refines.")
+    start: Literal["mixture", "grid", "uniform"] = Field(
+        default="mixture", description="The proposal that the flow refines."
+    )
     coupling: Literal["linear", "quadratic", "rational"] = "rational"
     bins: Annotated[int, Field(ge=2, le=128)] = 12
-    layers: Annotated[int, Field(gt=0, le=64)] | None = Field(None, description="Couplings; by default O(log d).")
-    mixing: bool = Field(False, description="Learn a mixing of the axes between couplings.")
+    layers: Annotated[int, Field(gt=0, le=64)] | None = Field(
+        default=None, description="Couplings; by default O(log d)."
+    )
+    mixing: bool = Field(default=False, description="Learn a mixing of the axes between couplings.")
     network: Literal["dense", "unet"] = "dense"
     width: Annotated[int, Field(gt=0, le=1024)] = 32
     depth: Annotated[int, Field(gt=0, le=16)] = 2
@@ -23,4 +27,4 @@ class FlowSettings(Section):
     schedule: Literal["cosine", "constant", "exponential", "step"] = "cosine"
     rate: Annotated[float, Field(gt=0, le=1)] = 5e-3
     batch: Annotated[int, Field(ge=16, le=2**16)] = 512
-    steps: Annotated[int, Field(gt=0, le=10**7)] | None = Field(None, description="By default, from the calls.")
+    steps: Annotated[int, Field(gt=0, le=10**7)] | None = Field(default=None, description="By default, from the calls.")

@@ -10,8 +10,11 @@ from krigflow.records import Array, record
 from krigflow.sampling.clusters import fit_clusters
 from krigflow.sampling.flow import Flow
 from krigflow.sampling.proposal import Mixture, Proposal, Uniform, inside
+from krigflow.sampling.teaching import teach
+from krigflow.sampling.transport import FlowProposal
 from krigflow.sampling.weights import effective, log_mean, power, resample
 from krigflow.sampling.whitening import Unbounded, Whitened, Whitening
+from krigflow.study.flows import FlowSettings
 from krigflow.uncertainty.tempering import LogLikelihood, explore
 
 log = logging.getLogger(__name__)
@@ -19,6 +22,7 @@ log = logging.getLogger(__name__)
 SHARES = (0.8, 0.18, 0.02)  # of the flow, the clusters and the prior
 LESSON = 10_000
 STEPS = 2000
+SETTINGS = FlowSettings(batch=256, rate=5e-3)
 MOST_ROUNDS = 4
 SOFTENED = 0.3
 FADE = 0.5
@@ -79,13 +83,11 @@ def _learn(
     are not independent, by a quarter of its size. The last proposal is returned with its draws and their log weights,
     on which nothing was trained.
     """
-    from krigflow.sampling.transport import FlowProposal, fit_flow
-
     count, dimension = clouds[0].shape
     sizes = np.array([len(cloud) for cloud in clouds])
     proposal = Mixture(tuple(fit_clusters(cloud, rng) for cloud in clouds), tuple(sizes / sizes.sum()))
     pool, pool_weights = clouds[0], np.full(count, np.log(1 / 4))
-    flow = Flow.start(dimension, rng)
+    flow = Flow.start(dimension, rng, SETTINGS)
     x, log_weights = _weighted_draws(target, proposal, LESSON, rng)
     for index in range(MOST_ROUNDS):
         if (kept := log_weights > -np.inf).any():
@@ -96,7 +98,8 @@ def _learn(
         if index == 0:
             whitening = Whitening.of(cloud)
         log.info("Training the flow on an effective %.0f points", effective(pool_weights))
-        flow = fit_flow(flow, Unbounded.squash(whitening.forward(pool)[0]), pool_weights, rng, steps=STEPS)
+        squashed = Unbounded.squash(whitening.forward(pool)[0])
+        flow, _ = teach(flow, squashed, pool_weights, None, rng, SETTINGS, steps=STEPS)
         learned = Whitened(whitening, Unbounded(FlowProposal(flow)))
         proposal = Mixture((learned, fit_clusters(cloud, rng), Uniform(dimension)), SHARES)
         x, log_weights = _weighted_draws(target, proposal, LESSON, rng)
