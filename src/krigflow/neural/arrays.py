@@ -33,6 +33,7 @@ NUMPY = SimpleNamespace(
     ndtri=ndtri,
     like=lambda values, other: np.asarray(values, other.dtype),
     find=_find,
-    pick=lambda table, bins: table.take(bins, mode="wrap"),
+    pick=lambda table, bins, after=0: table[after:].take(bins, mode="wrap"),
+    split=np.split,
     fold=_fold,
 )

@@ -5,6 +5,7 @@ import os
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # its banner ignores the log level
+os.environ.setdefault("XLA_FLAGS", "--xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters")  # compiles sooner
 
 import tensorflow as tf
 
@@ -30,6 +31,7 @@ def configure(threads: int, gpu: int) -> None:
         log.warning("TensorFlow is already running, so it keeps the threads and devices that it started with.")
     if found[:gpu]:
         tf.config.experimental.enable_op_determinism()
+        tf.config.experimental.enable_tensor_float_32_execution(False)  # a flow's points pass through matrix products
 
 
 for request in hardware.requested:

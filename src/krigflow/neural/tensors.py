@@ -14,9 +14,9 @@ def _find(edges: Any, points: Any) -> Any:
     return tf.reduce_sum(tf.cast(points >= edges, points.dtype), axis=0)
 
 
-def _pick(table: Any, bins: Any) -> Any:
+def _pick(table: Any, bins: Any, after: int = 0) -> Any:
     """Masks vectorise where a gather would not."""
-    return tf.reduce_sum(tf.where(bins == np.arange(table.shape[0])[:, None], table, 0), axis=0)
+    return tf.reduce_sum(tf.where(bins == np.arange(table.shape[0])[:, None] - after, table, 0), axis=0)
 
 
 def _fold(step: Callable[..., Any], state: Any, layers: tuple[Any, ...], shared: Any) -> Any:
@@ -57,6 +57,7 @@ TENSORS = SimpleNamespace(
     ndtr=lambda z: tf.math.erfc(z * -(0.5**0.5)) / 2,
     ndtri=tf.math.ndtri,
     like=lambda values, other: tf.cast(values, other.dtype),
+    split=lambda whole, cuts: tf.split(whole, np.diff([0, *cuts, whole.shape[0]]).tolist()),
     find=_find,
     pick=_pick,
     fold=_fold,

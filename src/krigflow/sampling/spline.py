@@ -27,10 +27,9 @@ def quadratic(points: Any, parameters: Any, xp: Namespace, *, inverse: bool = Fa
     With a bin scaled to the unit square, where its end slopes are a and b = 2 - a, y = t (a + (b - a) t / 2).
     """
     bins = parameters.shape[0] // 2
-    positive = _positive(parameters, xp)
-    widths, left, right = positive[:bins], positive[bins:-1], positive[bins + 1 :]
-    box = _Box.around(points, widths, widths * (left + right), xp, inverse)
-    a, b, t = xp.pick(left, box.bins), xp.pick(right, box.bins), box.share
+    widths, slopes = (_positive(part, xp) for part in xp.split(parameters, [bins]))
+    box = _Box.around(points, widths, widths * (slopes[:-1] + slopes[1:]), xp, inverse)
+    a, b, t = xp.pick(slopes, box.bins), xp.pick(slopes, box.bins, 1), box.share
     a, b = 2 * a / (a + b), 2 * b / (a + b)
     if inverse:
         slope = xp.sqrt(a * a * (1 - t) + b * b * t)
@@ -47,10 +46,9 @@ def rational(points: Any, parameters: Any, xp: Namespace, *, inverse: bool = Fal
         y = t (t + a u) / D,  dy/dt = (b t^2 + 2 t u + a u^2) / D^2,  D = t^2 + u^2 + (a + b) t u.
     """
     bins = parameters.shape[0] // 3
-    widths, heights = _positive(parameters[:bins], xp), _positive(parameters[bins : 2 * bins], xp)
-    box = _Box.around(points, widths, heights, xp, inverse)
-    ends = parameters[2 * bins : -1], parameters[2 * bins + 1 :]
-    a, b = (_positive(xp.pick(end, box.bins) / 2, xp) ** 2 * box.width / box.height for end in ends)
+    widths, heights, slopes = xp.split(parameters, [bins, 2 * bins])
+    box = _Box.around(points, _positive(widths, xp), _positive(heights, xp), xp, inverse)
+    a, b = (_positive(xp.pick(slopes, box.bins, end), xp, 2) * box.width / box.height for end in (0, 1))
     t = _root(box.share, a, b, xp) if inverse else box.share
     u = 1 - t
     denominator = t * t + u * u + (a + b) * t * u
@@ -118,5 +116,5 @@ def _root(rise: Any, a: Any, b: Any, xp: Namespace) -> Any:
     return xp.where(c >= 0, rise / (rise + q), q / (q + rest))
 
 
-def _positive(logs: Any, xp: Namespace) -> Any:
-    return xp.exp(xp.clip(logs, -LARGEST_LOG, LARGEST_LOG))
+def _positive(logs: Any, xp: Namespace, reach: int = 1) -> Any:
+    return xp.exp(xp.clip(logs, -reach * LARGEST_LOG, reach * LARGEST_LOG))
