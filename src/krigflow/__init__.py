@@ -11,9 +11,10 @@ if TYPE_CHECKING:
     from krigflow.api.optimizer import Optimizer
     from krigflow.api.searching import explore, optimize
     from krigflow.latent.reduction import reduce
+    from krigflow.simulators.pipes import Piped
 
 __version__ = "0.1.0"
-__all__ = ["KrigflowError", "Optimizer", "explore", "fit", "integrate", "load", "optimize", "reduce"]
+__all__ = ["KrigflowError", "Optimizer", "Piped", "explore", "fit", "integrate", "load", "optimize", "reduce"]
 
 _MODULES = {
     "fit": "api.fitting",
@@ -23,6 +24,7 @@ _MODULES = {
     "optimize": "api.searching",
     "explore": "api.searching",
     "reduce": "latent.reduction",
+    "Piped": "simulators.pipes",
 }
 
 
