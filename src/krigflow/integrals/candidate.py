@@ -7,7 +7,7 @@ import numpy as np
 
 from krigflow.integrals.pool import Round, joined, largest
 from krigflow.records import Array, record
-from krigflow.sampling.channels import Channels
+from krigflow.sampling.channels import DEFENCE, Channels
 from krigflow.sampling.foam import Foam
 from krigflow.sampling.refined import Refined
 
@@ -26,11 +26,9 @@ class Witnesses:
 
     @classmethod
     def of(cls, log_density: Callable[[Array], Array], rounds: Sequence[Round]) -> "Witnesses":
-        pool = joined([one.thinned() if one.log_drawn.any() else one for one in rounds])
-        pool = pool[(np.abs(pool.values) > max(one.magnitude for one in rounds[-3:]) / 64) & (pool.weights != 0)]
-        densities = np.exp(log_density(pool.x))
-        kept = largest(np.abs(pool.values) / densities, WITNESSES)
-        return cls((np.abs(pool.values) / densities)[kept], (densities * np.exp(-pool.log_drawn))[kept] / pool.calls)
+        worst = suspects(log_density, rounds, WITNESSES)
+        densities = np.exp(log_density(worst.x))
+        return cls(np.abs(worst.values) / densities, densities * np.exp(-worst.log_drawn) / worst.calls)
 
     @classmethod
     def none(cls) -> "Witnesses":
@@ -42,6 +40,13 @@ class Witnesses:
     def unseen(self, seen: float, calls: int) -> float:
         """The error that weights above the largest `seen` add to an estimate from so many calls."""
         return float(np.hypot.reduce((self.weights * np.sqrt(self.chances / calls))[self.weights > seen], initial=0))
+
+
+def suspects(log_density: Callable[[Array], Array], rounds: Sequence[Round], count: int) -> Round:
+    """The stored points that would weigh most under a sampler: among all scouts, and the notable points of other rounds."""
+    pool = joined([one.thinned() if one.log_drawn.any() else one for one in rounds])
+    pool = pool[(np.abs(pool.values) > DEFENCE * rounds[-1].magnitude) & (pool.weights != 0)]
+    return pool[largest(np.abs(pool.values) * np.exp(-log_density(pool.x)), count)]
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from krigflow.integrals.candidate import Candidate, Witnesses
-from krigflow.integrals.pool import Round, joined, latest
+from krigflow.integrals.candidate import Candidate, Witnesses, suspects
+from krigflow.integrals.pool import NOTABLE, Round, joined, latest
 from krigflow.integrals.survey import Survey
 from krigflow.records import Array, record
 from krigflow.sampling.channels import Channels
@@ -34,14 +34,14 @@ def refine(survey: Survey, base: Channels, settings: FlowSettings, until: int) -
         return survey.f(x) * np.exp(-log_density)
 
     def teach(flow: Flow, span: tuple[float, float], rng: np.random.Generator) -> Taught:
-        from krigflow.sampling import transport
+        from krigflow.sampling import teaching
 
-        lesson = joined([_shuffled(one) for one in latest(pool, REPLAYED * base.width)])
+        lesson = joined(latest(pool, REPLAYED * base.width))
         with np.errstate(divide="ignore"):
             log_weights = np.log(np.abs(lesson.weights))
-        steps = -(-(settings.steps or transport.default_steps(calls, settings)) // ROUNDS)
+        steps = -(-teaching.default_steps(calls, settings) // ROUNDS)
         return Taught(
-            *transport.teach(flow, lesson.x, log_weights, lesson.log_drawn, rng, settings, steps=steps, span=span)
+            *teaching.teach(flow, lesson.x, log_weights, lesson.log_drawn, rng, settings, steps=steps, span=span)
         )
 
     flow = journal.step("flow-start", lambda rng: Flow.start(base.width, rng, settings, discrete=discrete_axes(base)))
@@ -54,13 +54,12 @@ def refine(survey: Survey, base: Channels, settings: FlowSettings, until: int) -
         flow = taught.flow
         losses.append(taught.losses)
     trial = journal.draw("flow-trial", survey.f, Refined(base, flow), max(until - journal.calls, 1), [])
-    witnesses = journal.step("flow-witnesses", lambda _: Witnesses.of(Defended(flow).log_density, pool))
-    if not base.plain:
-        witnesses += Witnesses.of(base.log_density, survey.scouts)
+    witnesses = journal.step("flow-witnesses", lambda _: _witnesses(Refined(base, flow), pool, survey.pool))
     overhead = 4e-7 * base.width
     return Candidate(Refined(base, flow), trial, witnesses, overhead, trial.foretold), np.concatenate(losses)
 
 
-def _shuffled(one: Round) -> Round:
-    """In an order that is always the same, since points are held out by position, and Sobol's order is not random."""
-    return one[np.random.default_rng(one.calls).permutation(len(one.x))]
+def _witnesses(sampler: Refined, own: list[Round], earlier: list[Round]) -> Witnesses:
+    """From the flow's own rounds, and from the earlier points that its base suits worst."""
+    worst = suspects(sampler.base.log_density, earlier, NOTABLE)
+    return Witnesses.of(Defended(sampler.flow).log_density, own) + Witnesses.of(sampler.log_density, [worst])

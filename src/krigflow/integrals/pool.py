@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from time import perf_counter
 
 import numpy as np
 
-from krigflow.integrals.tally import SCRAMBLES, OnCube, scatter
+from krigflow.integrals.tally import SCRAMBLES, OnCube, scatter, scramble_length
 from krigflow.records import Array, record
 from krigflow.sampling.sampler import Sampler, Scramble
 
@@ -32,7 +33,9 @@ class Round:
     @classmethod
     def draw(cls, f: OnCube, sampler: Sampler, calls: int, rng: np.random.Generator) -> "Round":
         parts, seconds = [], []
-        for uniform in Scramble(sampler.width, rng).next(calls):
+        length = 8 * scramble_length(calls) if calls >= 4096 else calls
+        scrambles = (Scramble(sampler.width, rng).next(min(length, calls - done)) for done in range(0, calls, length))
+        for uniform in chain.from_iterable(scrambles):
             x, log_drawn = sampler.push(uniform)
             start = perf_counter()
             parts.append((x, f(x), log_drawn))
@@ -72,7 +75,7 @@ class Round:
     @cached_property
     def _blocks(self) -> tuple[int, float, float]:
         """Blocks of the sequence stand for scrambles: their length, the weights' spread, and their error over random's."""
-        length = 1 << max(len(self.x) // SCRAMBLES, 1).bit_length() - 1
+        length = scramble_length(len(self.x))
         weights = (self.weights + self.offset * np.exp(-self.log_drawn)) / (self.magnitude or 1)
         blocks = weights[: len(weights) // length * length].reshape(-1, length)
         if not (spread := blocks.std()):

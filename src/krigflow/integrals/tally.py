@@ -55,6 +55,11 @@ def scatter(means: Array) -> float:
     return hypot(*(means - means.mean())) / np.sqrt(len(means) * (len(means) - 1))
 
 
+def scramble_length(calls: int) -> int:
+    """The largest power of two of which so many calls give SCRAMBLES."""
+    return min(1 << max(calls // SCRAMBLES, 1).bit_length() - 1, LONGEST)
+
+
 def scrambled(
     f: OnCube, sampler: Sampler, offset: float, first: int, most: int, rng: np.random.Generator
 ) -> Iterator[Tally]:
@@ -63,9 +68,7 @@ def scrambled(
     Each scramble has a power of two points, doubled from one tally to the next. The last adds scrambles instead.
     The `offset` is added to f and taken from the integral.
     """
-    length, last = (
-        min(1 << max(calls // SCRAMBLES, 1).bit_length() - 1, LONGEST) for calls in (min(first, most), most)
-    )
+    length, last = scramble_length(min(first, most)), scramble_length(most)
     streams: list[Scramble] = []
     sums, done = np.zeros((most // last, 2)), np.zeros(most // last, int)
     spectrum = Spectrum.of(np.empty(0))

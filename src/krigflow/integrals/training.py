@@ -147,7 +147,7 @@ class Trainer:
         if self.settings.goal:
             worth = self._seconds(self.candidates[self._best()]) > 3 * FLOWING and budget * (self.cost + 1e-4) > FLOWING
         else:
-            worth = (budget + self.settings.limit) * (self.cost + 2e-5) > FLOWING
+            worth = (budget + self.settings.limit) * (self.cost + 5e-5) > FLOWING
         return "flow" if worth and not flat else "mixture"
 
     def _base(self) -> Channels:

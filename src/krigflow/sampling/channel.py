@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import solve_triangular
 from scipy.special import ndtr, ndtri
 
 from krigflow.records import Array, record
@@ -15,18 +16,20 @@ JUDGES = 2048
 
 @record
 class Channel:
-    """The grid is that of the points' y, or with a `shear`, that of t = shear x, which can lead outside the cube.
+    """The grid is that of t = shear x, for a unit lower triangular `shear`, so it can lead outside the cube.
 
+    Where a row of the shear holds only its 1, the grid is that of y instead, which ends at the cube's faces.
     Discrete axis j takes its values with the probabilities `chances[j]`. Densities are those on the cube.
     """
 
     grid: Grid
-    shear: Array | None
+    shear: Array
     chances: tuple[Array, ...]
 
     @classmethod
     def uniform(cls, dimension: int, choices: tuple[int, ...]) -> "Channel":
-        return cls(Grid(np.tile(Z, (dimension - len(choices), 1))), None, tuple(np.full(n, 1 / n) for n in choices))
+        count = dimension - len(choices)
+        return cls(Grid(np.tile(Z, (count, 1))), np.eye(count), tuple(np.full(n, 1 / n) for n in choices))
 
     @classmethod
     def about(cls, point: Array, width: float, choices: tuple[int, ...]) -> "Channel":
@@ -35,20 +38,24 @@ class Channel:
         y = centre.y[:, 0]
         widths = np.minimum(ndtri(within(ndtr(-np.abs(y)) + width)) + np.abs(y), 1).clip(THINNEST)
         chances = tuple(0.2 / n + 0.8 * (np.arange(n) == pick) for n, pick in zip(choices, centre.picks, strict=True))
-        return cls(Grid.normal(y, widths), None, chances)
+        return cls(Grid.normal(y, widths), np.eye(len(y)), chances)
 
     @classmethod
     def fit(cls, points: Points, weights: Array, choices: tuple[int, ...], *, shearing: bool = True) -> "Channel":
-        """To weighted points, with a shear if that makes them likelier."""
+        """To weighted points, shearing each axis on which that makes them likelier."""
         weights = weights / weights.sum()
         counts = [np.bincount(p, weights, n) + weights @ weights for p, n in zip(points.picks, choices, strict=True)]
         chances = tuple(count / count.sum() for count in counts)
-        straight = cls(Grid.fit(points.y, weights), None, chances)
-        if not shearing or (shear := _shear(points.x, weights)) is None:
-            return straight
-        judges = np.searchsorted(weights.cumsum(), (np.arange(count := min(JUDGES, len(weights))) + 0.5) / count)
-        both = straight, cls(Grid.fit(shear @ points.x, weights), shear, chances)
-        return max(both, key=lambda channel: channel.log_density(points[judges]).clip(-100).sum())
+        knots, shear = Grid.fit(points.y, weights).knots, np.eye(len(points.x))
+        axes, rows = _regressions(points.x, weights) if shearing else ([], shear)
+        if len(axes):
+            count = min(JUDGES, len(weights))
+            judges = points[weights.cumsum().searchsorted((np.arange(count) + 0.5) / count)]
+            sheared, y = Grid.fit(rows @ points.x, weights), judges.y[axes]
+            straight = Grid(knots[axes]).log_margins(y) + (y**2 + np.log(2 * np.pi)) / 2
+            gains = np.mean(sheared.log_margins(rows @ judges.x).clip(-50) - straight.clip(-50), axis=1)
+            knots[axes[gains > WORTH]], shear[axes[gains > WORTH]] = sheared.knots[gains > WORTH], rows[gains > WORTH]
+        return cls(Grid(knots), shear, chances)
 
     @cached_property
     def choices(self) -> tuple[int, ...]:
@@ -64,11 +71,12 @@ class Channel:
         for index, chance in enumerate(self.chances):
             picks[index] = chance.cumsum()[:-1].searchsorted(uniform[index], "right")
         t, log_density = self.grid.push(uniform[len(picks) :])
-        if self.shear is None:
+        if not len(self._sheared):
             points = Points(picks, within(ndtr(t)), t)
         else:
+            t[self._straight] = ndtr(t[self._straight])
             x = self._unshear @ t
-            outside = ((x <= 0) | (x >= 1)).any(axis=0)
+            outside = (np.abs(x[self._sheared] - 0.5) >= 0.5).any(axis=0)
             x[:, outside], log_density[outside] = 0.5 + np.modf(x[:, outside])[0] / 2, np.inf
             points = Points(picks, within(x), ndtri(within(x)))
         return points, self._on_cube(points, log_density)
@@ -85,15 +93,25 @@ class Channel:
         return sum((np.log(chance * len(chance))[pick] for chance, pick in zip(self.chances, picks, strict=True)), 0.0)
 
     def _scores(self, points: Points) -> tuple[Array, Array]:
-        return self.grid.scores(points.y if self.shear is None else self.shear @ points.x)
+        t = points.y.copy()
+        t[self._sheared] = self.shear[self._sheared] @ points.x
+        return self.grid.scores(t)
 
     def _on_cube(self, points: Points, log_density: Array) -> Array:
-        rest = squares(points.y) / 2 if self.shear is None else -len(points.x) * np.log(2 * np.pi) / 2
-        return log_density + rest + self.log_chance(points.picks)
+        rest = squares(points.y[self._straight]) - len(self._sheared) * np.log(2 * np.pi)
+        return log_density + rest / 2 + self.log_chance(points.picks)
+
+    @cached_property
+    def _sheared(self) -> Array:
+        return np.flatnonzero(np.tril(self.shear, -1).any(axis=1))
+
+    @cached_property
+    def _straight(self) -> Array:
+        return np.delete(np.arange(len(self.shear)), self._sheared)
 
     @cached_property
     def _unshear(self) -> Array:
-        return np.linalg.inv(np.asarray(self.shear))
+        return solve_triangular(self.shear, np.eye(len(self.shear)), lower=True)
 
 
 def correlation_of(x: Array, weights: Array) -> tuple[Array, Array]:
@@ -104,16 +122,10 @@ def correlation_of(x: Array, weights: Array) -> tuple[Array, Array]:
     return covariance / np.outer(deviations, deviations), deviations
 
 
-def _shear(x: Array, weights: Array) -> Array | None:
-    """The map from x to what the axes before each one leave unexplained, if they explain much.
-
-    The correlation is first shrunk toward none, by the share of it that is noise.
-    """
+def _regressions(x: Array, weights: Array) -> tuple[Array, Array]:
+    """The axes that those before them explain beyond chance, and the rows that take x to what is left unexplained."""
     correlation, deviations = correlation_of(x, weights)
-    found = correlation[np.tril_indices(len(x), -1)] ** 2
-    noise = (weights @ weights) * np.sum((1 - found) ** 2)
-    if found.sum() <= 2 * (noise + WORTH):
-        return None
-    kept = 1 - max(noise / found.sum(), 1e-12)
-    factor = deviations[:, None] * np.linalg.cholesky(kept * correlation + (1 - kept) * np.eye(len(x)))
-    return np.linalg.inv(factor / factor.diagonal())
+    factor = np.linalg.cholesky(correlation + 1e-12 * np.eye(len(x)))
+    axes = np.flatnonzero(-np.log(factor.diagonal()) > WORTH + (weights @ weights) * (np.arange(len(x)) + 3))
+    factor *= deviations[:, None]
+    return axes, solve_triangular(factor / factor.diagonal(), np.eye(len(x)), lower=True)[axes]

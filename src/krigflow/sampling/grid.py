@@ -9,7 +9,7 @@ from krigflow.records import Array, record
 
 STEP = 1 / 8
 Z = np.arange(-8, 8 + STEP, STEP)
-FLARE = 1.2  # how fast cells widen, past the last quantile that the points support
+FLARE = 1.4  # how fast cells widen, past the last quantile that the points support
 THINNEST = 1e-14
 
 
@@ -49,13 +49,22 @@ class Grid:
 
     def scores(self, t: Array) -> tuple[Array, Array]:
         """z at these rows, and the log density (n,), which is -inf beyond the knots."""
+        z, log_slopes = self._invert(t)
+        return z, -squares(z) / 2 - log_slopes.sum(axis=0)
+
+    def log_margins(self, t: Array) -> Array:
+        """The log density on each axis: (axes, n)."""
+        z, log_slopes = self._invert(t)
+        return -(z**2) / 2 - log_slopes
+
+    def _invert(self, t: Array) -> tuple[Array, Array]:
         cells = np.empty(t.shape, np.intp)
         for index, knots in enumerate(self.knots):
             cells[index] = knots.searchsorted(t[index])
         places = cells + self._offsets
         starts, widths, log_slopes = self._tables
         z = (cells + (t - starts.take(places)) / widths.take(places)) * STEP + (Z[0] - STEP)
-        return z, -squares(z) / 2 - log_slopes.take(places).sum(axis=0)
+        return z, log_slopes.take(places)
 
     @cached_property
     def _tables(self) -> tuple[Array, Array, Array]:
@@ -84,9 +93,9 @@ def _quantiles(count: int) -> tuple[Array, Array]:
 
 
 def _flared(knots: Array, reach: float) -> Array:
-    """Knots whose gaps widen beyond |z| = reach, until they pass a standard normal's, so that the tails are heavy."""
+    """Knots whose gaps widen beyond |z| = reach, to twice a standard normal's, so that the tails are heavy."""
     gaps, middle = np.diff(knots).clip(THINNEST), len(Z) // 2
     growth = np.exp(FLARE * np.maximum(np.abs(Z[1:] - STEP / 2) - reach, 0))
-    flared = np.cumsum(np.minimum(gaps * growth, np.maximum(gaps, 1.2 * STEP)), axis=1)
+    flared = np.cumsum(np.minimum(gaps * growth, np.maximum(gaps, 2 * STEP)), axis=1)
     flared = np.hstack([np.zeros((len(knots), 1)), flared])
     return flared - flared[:, [middle]] + knots[:, [middle]]

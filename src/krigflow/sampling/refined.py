@@ -10,6 +10,7 @@ import numpy as np
 from krigflow.records import Array, record
 from krigflow.sampling.channels import DEFENCE, Channels
 from krigflow.sampling.flow import Flow
+from krigflow.sampling.points import Points
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,18 @@ class Refined:
         inner, log_inner = Defended(self.flow).push(uniform)
         x, log_base = lay(self.base, inner)
         return x, log_inner + log_base
+
+    def log_density(self, x: Array) -> Array:
+        """The log density (n,) that would weigh points (n, d), each drawn by the channel that is likeliest to."""
+        if self.base.plain:
+            return Defended(self.flow).log_density(x)
+        base, points = self.base, Points.of(x, self.base.choices)
+        channels = base.log_terms(points).argmax(axis=0)
+        inner = np.column_stack([base.edges[channels] + base.shares[channels] / 2, x])
+        for index, part in enumerate(base.parts):
+            own = np.flatnonzero(channels == index)
+            inner[own, 1 + len(base.choices) :] = part.pull(points[own]).T
+        return Defended(self.flow).log_density(inner) + lay(base, inner)[1]
 
 
 def discrete_axes(base: Channels) -> dict[int, Array]:
