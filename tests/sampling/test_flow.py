@@ -50,12 +50,13 @@ def exact_push(flow, points):
 
 
 @pytest.mark.parametrize("dimension", [*range(1, 24), 100])
-def test_few_masks_move_every_axis_and_part_every_pair(dimension):
-    chosen = masks(dimension)
+def test_logarithmically_many_masks_move_every_axis_and_part_every_pair(dimension):
+    layers = max(2 * int(np.ceil(np.log2(dimension))), 1)
+    chosen = masks(dimension, layers)
     sees = chosen.T @ ~chosen
     assert chosen.any(axis=0).all()
     assert len(set(chosen.sum(axis=1))) == 1
-    assert len(chosen) <= max(4, 2 * np.ceil(np.log2(dimension)))
+    assert len(chosen) == layers
     np.testing.assert_array_equal(sees | sees.T, ~np.eye(dimension, dtype=bool))
 
 
@@ -70,7 +71,7 @@ def test_an_untrained_flow_is_the_identity(variant):
 
 
 @every_variant
-@pytest.mark.parametrize("dimension", [1, 3, 9])
+@pytest.mark.parametrize("dimension", [1, 3, 33])
 def test_the_density_is_that_of_the_numerical_jacobian(variant, dimension):
     flow, points = bent(dimension, variant), uniform(20, dimension)
     steps = 1e-7 * np.eye(dimension)
@@ -125,7 +126,7 @@ def test_the_density_integrates_to_one(variant):
     assert density.mean() == pytest.approx(1, abs=3e-3)
 
 
-@pytest.mark.parametrize(("dimension", "variant"), [(2, {}), (20, {}), (6, {"mixing": True})])
+@pytest.mark.parametrize(("dimension", "variant"), [(2, {}), (16, {}), (6, {"mixing": True})])
 def test_float32_brings_no_bias_to_the_weights(dimension, variant):
     flow, points = bent(dimension, variant), uniform(2**14, dimension)
     x, log_density = FlowProposal(flow).push(points)

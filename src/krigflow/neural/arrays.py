@@ -29,6 +29,7 @@ def _fold(step: Callable[..., Any], state: Any, layers: tuple[Array, ...], share
 NUMPY = SimpleNamespace(
     **{name: getattr(np, name) for name in (*SHARED, "clip", "concatenate", "log", "sum")},
     transpose=np.matrix_transpose,
+    relu=lambda values: values.clip(0, np.inf),
     ndtr=ndtr,
     ndtri=ndtri,
     like=lambda values, other: np.asarray(values, other.dtype),

@@ -51,6 +51,7 @@ TENSORS = SimpleNamespace(
     **{name: getattr(tf, name) for name in SHARED},
     clip=tf.clip_by_value,
     concatenate=lambda parts, axis=0: tf.concat(parts, axis),
+    relu=tf.nn.relu,
     log=tf.math.log,
     sum=tf.reduce_sum,
     transpose=tf.linalg.matrix_transpose,

@@ -36,8 +36,7 @@ def train(
 def descend(
     loss: Callable[..., Any], weights: Weights, batches: Callable[[int], tuple[Array, ...]], rates: Array
 ) -> Iterator[tuple[Weights, Array]]:
-    """Minimise `loss(weights, *batch)` in float32, a step for each of the rates. Every STEPS steps, yield the weights
-    and those steps' losses.
+    """Minimise `loss(weights, *batch)` in float32, a step a rate. Yields the weights and losses of each STEPS steps.
 
     `weights` is any nest of tuples of arrays. `batches(count)` gives the arguments of the next `count` steps, each
     stacked along a first axis; all randomness is the caller's. A step that meets a loss or gradient that is not finite
@@ -54,14 +53,14 @@ def descend(
     rates = rates * np.sqrt(1 - MEMORY**t) / (1 - MOMENTUM**t)  # Adam's moments start at zero
     for start in range(0, len(rates), STEPS):
         these = rates[start : start + STEPS]
-        padded = _tensor(np.pad(these, (0, STEPS - len(these)), constant_values=-1))
-        state, losses = advance(state, padded, tuple(map(_tensor, batches(STEPS))))
+        padded = (_tensor(np.resize(part, (STEPS, *part.shape[1:]))) for part in (these, *batches(len(these))))
+        state, losses = advance(state, tf.constant(len(these)), *padded)
         yield unflatten(state[1].numpy().astype(float), shapes, weights, np.reshape), losses.numpy()[: len(these)]
 
 
 @cache
 def _compile(loss: Callable[..., Any], shapes: tuple[tuple[int, ...], ...], nest: Any) -> Callable[..., Any]:
-    """Up to STEPS steps as one function, less those of negative rate. Adam sees the weights as a single vector."""
+    """Up to STEPS steps as one function. Adam sees the weights as a single vector, which keeps the program short."""
 
     def step(state: tuple[Any, ...], rate: Any, batch: list[Any]) -> tuple[Any, ...]:
         flat, safe, mean, square = state
@@ -80,12 +79,11 @@ def _compile(loss: Callable[..., Any], shapes: tuple[tuple[int, ...], ...], nest
         finite = tf.math.is_finite(value + length)
         return tuple(tf.where(finite, new, old) for new, old in zip(forward, back, strict=True)), value
 
-    def advance(state: tuple[Any, ...], rates: Any, batches: tuple[Any, ...]) -> tuple[Any, ...]:
+    def advance(state: tuple[Any, ...], count: Any, rates: Any, *batches: Any) -> tuple[Any, ...]:
         def body(index: Any, state: tuple[Any, ...], losses: Any) -> tuple[Any, ...]:
             state, value = step(state, tf.gather(rates, index), [tf.gather(part, index) for part in batches])
             return index + 1, state, tf.where(tf.range(STEPS) == index, value, losses)
 
-        count = tf.reduce_sum(tf.cast(rates >= 0, tf.int32))
         return tf.while_loop(lambda index, *_: index < count, body, (0, state, tf.zeros(STEPS)))[1:]
 
     return tf.function(advance, jit_compile=True, autograph=False)

@@ -8,9 +8,8 @@ import numpy as np
 
 from krigflow.errors import KrigflowError
 from krigflow.neural.arrays import NUMPY, Namespace
-from krigflow.neural.network import Network
+from krigflow.neural.conditioners import CONDITIONERS, Conditioner
 from krigflow.records import Array, record
-from krigflow.sampling.coupling import conditioners
 from krigflow.study.flows import FlowSettings
 
 LARGEST_LOG = 20.0
@@ -28,7 +27,7 @@ class Choices:
 
     axes: Array
     edges: tuple[Array, ...]
-    network: Network
+    network: Conditioner
 
     @classmethod
     def start(
@@ -42,7 +41,8 @@ class Choices:
                 raise KrigflowError(f"Discrete axis {axis} has the edges {cuts}. Give ones that rise from 0 to 1.")
             cuts[[0, -1]] = 0, 1
         sizes = [len(cuts) - 1 for cuts in edges]
-        return cls(np.array(axes), edges, conditioners(len(axes), context + sum(sizes), max(sizes), rng, settings))
+        shape = len(axes), context + sum(sizes), max(sizes), settings.width, settings.depth
+        return cls(np.array(axes), edges, CONDITIONERS[settings.network].stack(*shape, rng))
 
     def marks(self, x: Array) -> Array:
         """The one-hot rows (intervals, n) of points (axes, n)."""
@@ -72,7 +72,7 @@ class Choices:
             network = replace(self.network, layers=((first[:, : len(given)], bias), *rest))
             cases, case = _cases(given, len(context))
             widths = np.diff(cuts)[:, None]
-            densities = _densities(network(cases)[: len(widths)], widths, NUMPY)
+            densities = _densities(network(cases, NUMPY)[: len(widths)], widths, NUMPY)
             below = np.cumsum(densities * widths, axis=0) - densities * widths
             choice = np.sum(row >= (below[1:, case] if push else cuts[1:-1, None]), axis=0)
             density, start, left = densities[choice, case], below[choice, case], cuts[choice]

@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 
 from krigflow.neural.arrays import Namespace
+from krigflow.neural.conditioners import CONDITIONERS, Conditioner
 from krigflow.neural.encodings import encode
-from krigflow.neural.network import Network, UNetwork
 from krigflow.records import Array, record
 from krigflow.sampling.mixing import mix, rotations
 from krigflow.sampling.spline import SPLINES, basis
 from krigflow.study.flows import FlowSettings
 
 FEWEST_LAYERS = 4
+MOST_SINGLY = 32
 
 
 @record
@@ -26,7 +27,7 @@ class Couplings:
     """
 
     masks: Array
-    network: Network
+    network: Conditioner
     angles: Array | None
     spline: str
     bins: int
@@ -38,7 +39,9 @@ class Couplings:
         chosen = masks(dimension, settings.layers)
         inputs = len(encode(np.zeros((dimension, 1)), settings.encoding, settings.bins)) + given
         outputs = chosen[0].sum() * len(basis(settings.coupling, settings.bins))
-        network = conditioners(len(chosen), inputs, outputs, rng, settings)
+        network = CONDITIONERS[settings.network].stack(
+            len(chosen), inputs, outputs, settings.width, settings.depth, rng
+        )
         angles = np.zeros((len(chosen), dimension, dimension)) if settings.mixing else None
         return cls(chosen, network, angles, settings.coupling, settings.bins, settings.encoding)
 
@@ -80,24 +83,15 @@ class Couplings:
         return xp.concatenate([points, state[-1:] + xp.sum(xp.log(slopes), axis=0, keepdims=True)])
 
 
-def conditioners(count: int, inputs: int, outputs: int, rng: np.random.Generator, settings: FlowSettings) -> Network:
-    """So many untrained networks of the shape that the settings ask for, stacked."""
-    if settings.network == "unet":
-        down = [max(settings.width >> level, 2) for level in range(settings.depth + 1)]
-        return UNetwork.stack(count, (inputs, *down, *down[-2::-1], outputs), rng)
-    return Network.stack(count, (inputs, *[settings.width] * settings.depth, outputs), rng)
-
-
 def masks(dimension: int, layers: int | None = None) -> Array:
     """Masks (layers, d) that each move as many axes, and under which one of any two axes sees the other.
 
-    They move one axis at a time, which follows a thin surface best, unless fewer layers result from moving each half
-    of the axes in turn and then riffling them like cards, which parts every pair in log2(d) rounds.
+    They move one axis at a time, which is both the closest fit and the cheapest, if there are layers enough. Otherwise
+    they move each half of the axes in turn and then riffle them like cards, which parts every pair in log2(d) rounds.
     """
     half, order, halves = -(-dimension // 2), np.arange(dimension), []
     for _ in range(int(dimension - 1).bit_length()):
         halves += [np.isin(np.arange(dimension), part) for part in (order[:half], order[-half:])]
         order = np.append(order[::2], order[1::2])
-    single = not halves or dimension <= (layers or len(halves))
-    cycle = np.eye(dimension, dtype=bool) if single else np.array(halves)
+    cycle = np.eye(dimension, dtype=bool) if dimension <= (layers or MOST_SINGLY) else np.array(halves)
     return np.resize(cycle, (layers or max(len(cycle), min(2 * dimension, FEWEST_LAYERS)), dimension))

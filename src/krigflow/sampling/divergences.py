@@ -12,7 +12,7 @@ from krigflow.neural.arrays import Namespace
 from krigflow.records import Array
 
 STEEPEST = 3.0  # the log(p / q) past which chi-squared goes on as a straight line
-LARGEST_LOG = 10.0
+LARGEST_LOG = 1.5  # the same for r, whose spikes would otherwise throw a young flow into a poor fit for good
 NAMES = ("kl", "chi2", "exponential")
 
 

@@ -25,6 +25,6 @@ class FlowSettings(Section):
     encoding: Literal["direct", "one-hot", "one-blob"] = "direct"
     loss: Literal["auto", "kl", "chi2", "exponential"] = "auto"
     schedule: Literal["cosine", "constant", "exponential", "step"] = "cosine"
-    rate: Annotated[float, Field(gt=0, le=1)] = 5e-3
+    rate: Annotated[float, Field(gt=0, le=1)] = 1e-2
     batch: Annotated[int, Field(ge=16, le=2**16)] = 512
     steps: Annotated[int, Field(gt=0, le=10**7)] | None = Field(default=None, description="By default, from the calls.")
