@@ -46,16 +46,16 @@ class Domain:
 
     def at(self, cube: Array) -> tuple[Array, Array | float]:
         """The inputs (n, d), never on a bound, at points (n, d) of the cube, and the volume that a point stands for."""
-        u = cube[:, self.places] if self.choices else cube
         plain, low, high = self._box
-        x = np.multiply(u, high - low, order="C")
-        x += low
-        x.clip(np.nextafter(low, high), np.nextafter(high, low), out=x)
+        rows = cube.T.take(self.places, axis=0)
         volume = np.prod(high - low)
         for index in np.flatnonzero(~plain):
-            x[:, index], stretch = _at(self.axes[index], u[:, index])
+            rows[index], stretch = _at(self.axes[index], rows[index])
             volume = volume * stretch
-        return x, volume
+        rows *= high - low
+        rows += low
+        rows.clip(np.nextafter(low, high), np.nextafter(high, low), out=rows, where=bool(plain.all()) or plain[:, None])
+        return np.ascontiguousarray(rows.T), volume
 
     def position(self, points: Sequence[Sequence[float]]) -> Array:
         """The points (n, d) of the cube at which these hints lie, found by bisection."""
@@ -73,13 +73,13 @@ class Domain:
 
     @cached_property
     def _box(self) -> tuple[Array, Array, Array]:
-        """Which axes are plain intervals, and their ends, with 0 and 1 for the rest."""
+        """Which axes are plain intervals, and their ends (d, 1), with 0 and 1 for the rest."""
         ends = [
             (a.low, a.high) if isinstance(a, Number) and not (a.log or a.step or a.law) else (0, np.inf)
             for a in self.axes
         ]
         plain = np.isfinite(ends).all(axis=1)
-        low, high = np.where(plain[:, None], ends, [0.0, 1.0]).T.copy()
+        low, high = np.where(plain[:, None], ends, [0.0, 1.0]).T[..., None]
         return plain, low, high
 
 

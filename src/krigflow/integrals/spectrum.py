@@ -4,8 +4,8 @@ import numpy as np
 
 from krigflow.records import Array, record
 
-FINE = 256  # bins an octave
-BINS = 24 * FINE
+DROPPED = 44  # of the bits of a float64, which leaves 256 bins an octave
+BINS = 24 * 256
 REPLICA = 20_000
 FEWEST = 20  # effective draws
 
@@ -23,11 +23,10 @@ class Spectrum:
 
     @classmethod
     def of(cls, weights: Array, masses: Array | None = None) -> "Spectrum":
-        sizes, live = np.abs(weights), weights != 0
-        masses = np.ones(len(sizes)) if masses is None else masses
-        largest = sizes.max(initial=0)
-        bins = (_bin(largest) - _bin(sizes[live])).clip(0, BINS - 1)
-        return cls(np.bincount(bins, masses[live], BINS), float(masses[~live].sum()), float(largest))
+        sizes = np.abs(weights)
+        bins = _bin(largest := sizes.max(initial=0)) - _bin(sizes)
+        counts = np.bincount(np.minimum(bins, BINS - 1) + (sizes == 0) * BINS, masses, 2 * BINS)
+        return cls(counts[:BINS].astype(float), float(counts[BINS:].sum()), float(largest))
 
     def __add__(self, other: "Spectrum") -> "Spectrum":
         low, high = sorted([self, other], key=lambda spectrum: spectrum.largest)
@@ -41,7 +40,7 @@ class Spectrum:
     @property
     def tops(self) -> Array:
         """The largest weight that each bin can hold."""
-        return np.minimum(np.exp2((_bin(self.largest) + 1 - np.arange(BINS)) / FINE), self.largest)
+        return np.minimum(((_bin(self.largest) + 1 - np.arange(BINS)).clip(1) << DROPPED).view(float), self.largest)
 
     @property
     def range(self) -> float:
@@ -65,11 +64,11 @@ class Spectrum:
 
         It is the largest of Hill's estimates from several numbers of the largest weights, each less 2.5 of its errors.
         """
-        counts, bounds = self.masses.cumsum(), [0.0]
+        counts, tops, bounds = self.masses.cumsum(), self.tops, [0.0]
         for count in (30, 100, 300, 1000, 3000):
             if count < counts[-1] / 5:
                 last = counts.searchsorted(count)
-                hill = self.masses[:last] @ np.arange(last, 0, -1) * np.log(2) / FINE / count
+                hill = self.masses[:last] @ np.log(tops[:last] / tops[last]) / count
                 bounds.append(hill * (1 - 2.5 / np.sqrt(count)))
         return max(bounds)
 
@@ -84,4 +83,4 @@ class Spectrum:
 
 
 def _bin(sizes: Array | float) -> Array:
-    return np.floor(FINE * np.log2(np.maximum(sizes, np.finfo(float).tiny))).astype(int)
+    return np.asarray(sizes, float).view(np.int64) >> DROPPED

@@ -13,17 +13,26 @@ from krigflow.sampling.points import Points
 
 MOST = 32
 SAMPLE = 2048
-PRICE = 0.025  # nats a point that a split must gain, for each channel that there is already
+DEAREST = 0.5  # nats a point
 OVERLAPPING = 0.03
 UNEVEN = 20
 
 
 def restructure(
-    lesson: Lesson, channels: Channels, claims: list[Claim], overlaps: Array, rng: np.random.Generator
+    lesson: Lesson,
+    channels: Channels,
+    claims: list[Claim],
+    overlaps: Array,
+    price: float,
+    splitting: bool,
+    rng: np.random.Generator,
 ) -> Channels:
-    """Merge pairs that overlap and gain little from being two, and split each other channel that gains much."""
+    """Merge pairs that overlap and gain little from being two, and split each other channel that gains much.
+
+    A split must gain `price` nats a point for each channel that there is already.
+    """
     parts, shares = dict(enumerate(channels.parts[1:])), channels.shares[1:]
-    price, samples = PRICE * len(parts), [_sample(claim, rng) for claim in claims]
+    price, samples = min(price * len(parts), DEAREST), [_sample(claim, rng) for claim in claims]
     new: list[tuple[Channel, float]] = []
     touching = np.maximum(overlaps, overlaps.T)
     tried: set[int] = set()
@@ -40,7 +49,7 @@ def restructure(
         if gain < price / 2 * min(1, 4 * min(shares[[a, b]]) / shares[[a, b]].sum()):
             new.append((Channel.fit(points, weights, lesson.choices), shares[[a, b]].sum()))
             del parts[a], parts[b]
-    for index in list(parts):
+    for index in list(parts) * splitting:
         own, weights = samples[index]
         points = lesson.points[own]
         if len(parts) + len(new) < MOST and len(points) > lesson.wanted:

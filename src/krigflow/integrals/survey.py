@@ -49,21 +49,28 @@ class Survey:
             self.channels = self.channels.adding(part, 0.5 / len(hints))
             self.journal.calls += calls
 
-    def adapt(self, until: int) -> None:
-        """Rounds stay short while the mixture changes its form, and double once it does not."""
+    def adapt(self, until: int, *, price: float, enough: float = 0) -> None:
+        """Rounds stay short while the mixture changes its form, and double once it does not.
+
+        They end early once it keeps its form at a relative variance under `enough`.
+        """
         if not self._size:
             self.channels = self.journal.step("start", self._start)
-        span = until - self.journal.calls
+        span, variance = until - self.journal.calls, np.inf
         while (left := until - self.journal.calls) > 0:
-            least = min(len(self.channels.parts) * (40 * self.dimension + 160), max(span // 12, 100))
+            before = self.channels
+            least = min(len(before.parts) * (40 * self.dimension + 160), max(span // 12, 100))
             size = self._size = min(max(self._size, least), self.longest)
             drawn = self.journal.draw(
-                "survey", self.f, self.channels.levelled(), size if left > 1.5 * size else left, self.pool
+                "survey", self.f, before.levelled(), size if left > 1.5 * size else left, self.pool
             )
             self._notable.append(drawn[largest(np.abs(drawn.weights), 64)])
-            before, self.channels = self.channels, self.journal.step("fit", self._learn)
-            settled = len(before.parts) == len(self.channels.parts) and drawn.variance < 3
-            self._size = int(min(size * (2 if settled else 1.2), max(size, span / 4)))
+            stalled, variance = drawn.variance > max(variance / 3, 0.05 + 2 * price), drawn.variance
+            self.channels = self.journal.step("fit", partial(self._learn, price, stalled))
+            settled = len(before.parts) == len(self.channels.parts) and variance < 3
+            self._size = int(min(size * (2 if settled else 1.25), max(size, span / 4)))
+            if settled and variance < enough:
+                break
 
     def grid(self) -> Channel:
         """One channel along the axes, over all the mass that was found."""
@@ -90,13 +97,13 @@ class Survey:
             return self.channels.adding(lesson.fit(claim), 0.9 if self.channels.plain else 0.5)
         return patch(self.channels, self.pool, scouts[kept], scouts.magnitude or 1, 0, 0)
 
-    def _learn(self, rng: np.random.Generator) -> Channels:
+    def _learn(self, price: float, splitting: bool, rng: np.random.Generator) -> Channels:
         lesson = self._lesson(LESSON)
         channels, claims, overlaps = lesson.refit(self.channels)
         if len(claims) > 1 and len(lesson.weights) <= 2 * LESSON:
             channels, claims, overlaps = lesson.refit(channels)
         if claims:
-            channels = restructure(lesson, channels, claims, overlaps, rng)
+            channels = restructure(lesson, channels, claims, overlaps, price, splitting, rng)
         last, scouts = self.pool[-1], joined(self.scouts)
         magnitude = lesson.unit * sum(claim.mass for claim in claims) / (1 - channels.shares[0]) if claims else 0
         magnitude = magnitude or max(one.magnitude for one in self.pool) or 1

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
+from itertools import islice
 from math import hypot
 from operator import add
 
@@ -76,12 +77,12 @@ def scrambled(
     while True:
         streams += [Scramble(sampler.width, rng) for _ in range(count - len(streams))]
         chunks = ((index, part) for index in range(count) for part in streams[index].next(length - done[index]))
-        for owners, uniform in _gathered(chunks):
+        for owners, starts, uniform in _gathered(chunks):
             x, log_density = sampler.push(uniform)
             volumes = np.exp(-log_density)
             weights = f(x) * volumes
             parts = weights + offset * (volumes - 1), np.abs(weights)
-            sums += np.transpose([np.bincount(owners, part, len(sums)) for part in parts])
+            np.add.at(sums, owners, np.transpose([np.add.reduceat(part, starts) for part in parts]))
             spectrum += Spectrum.of(weights)
         done[:count] = length
         values, magnitudes = sums[:count].T / length
@@ -94,14 +95,8 @@ def scrambled(
             return
 
 
-def _gathered(chunks: Iterator[tuple[int, Array]]) -> Iterator[tuple[Array, Array]]:
-    """Short chunks joined into full ones, with the scramble that each point is from."""
-    owners, parts = [], []
-    for owner, part in chunks:
-        owners.append(np.full(len(part), owner))
-        parts.append(part)
-        if sum(map(len, parts)) >= CHUNK:
-            yield np.concatenate(owners), np.vstack(parts) if len(parts) > 1 else part
-            owners, parts = [], []
-    if parts:
-        yield np.concatenate(owners), np.vstack(parts)
+def _gathered(chunks: Iterator[tuple[int, Array]]) -> Iterator[tuple[Sequence[int], Array, Array]]:
+    """Short chunks joined into full ones: the scramble of each, where it starts, and the points."""
+    for first in chunks:
+        owners, parts = zip(first, *islice(chunks, CHUNK // len(first[1]) - 1), strict=True)
+        yield list(owners), np.cumsum([0, *map(len, parts[:-1])]), np.vstack(parts)

@@ -16,6 +16,8 @@ from krigflow.sampling.channels import Channels
 from krigflow.sampling.foam import Foam
 from krigflow.sampling.refined import Refined
 
+FIRST = 2**10  # calls, before a tolerance can be met
+
 
 @record
 class History:
@@ -54,7 +56,8 @@ class Trained:
     def estimate(self, f: OnCube, calls: int, tolerance: float | None, seed: int, shard: int = 0) -> Tally:
         """From at most `calls` fresh calls, or fewer once the tolerance is met. Shards are independent."""
         rng = np.random.default_rng([seed, 1, shard])
-        for tally in self._tallies(f, min(self.needed // 2, calls - 1) if tolerance else calls, calls, rng):
+        first = min(self.needed // 2, max(self.needed // 16, self.calls), calls - 1) if tolerance else calls
+        for tally in self._tallies(f, max(first, min(FIRST, calls)), calls, rng):
             if tolerance and tally.magnitude and self.widened(tally).error <= tolerance * scale(tally):
                 break
         return tally

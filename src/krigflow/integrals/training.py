@@ -78,7 +78,7 @@ class Trainer:
         ):
             return not self._is_nearly_done()
         span = (budget - journal.calls) / (1 - SCOUTED)
-        self._try_mixture(budget - int((1 - SURVEYED) * span), int(TRIED * span))
+        self._try_mixture(budget - int((1 - SURVEYED) * span), int(TRIED * span), last=method == "mixture")
         if method == "auto":
             method = self._next_method(budget)
         if method in ("foam", "vegas"):
@@ -89,7 +89,7 @@ class Trainer:
             log.info("Training a flow")
             self.candidates[method], self.losses = refine(survey, self._base(), self.settings.flow, budget)
         elif self.settings.training or not self._is_nearly_done():
-            self._try_mixture(budget, int(TRIED * span))
+            self._try_mixture(budget, int(TRIED * span), last=True)
         return not self._is_nearly_done() and self._needed(self.candidates[self._best()]) > 8 * budget
 
     def result(self) -> Trained:
@@ -128,9 +128,11 @@ class Trainer:
             overhead = 2e-8 + 5e-9 * self.survey.dimension
             self.candidates["sobol"] = Candidate(self.survey.plain, scouts, witnesses, overhead, scouts.foretold)
 
-    def _try_mixture(self, until: int, tried: int) -> None:
+    def _try_mixture(self, until: int, tried: int, *, last: bool) -> None:
+        """Unless it is the `last`, cells or a flow may follow, which do better than many channels."""
         survey = self.survey
-        survey.adapt(until - (tried := max(tried, 32)))
+        enough = 0.3 * (self.settings.training is None and not last)
+        survey.adapt(until - (tried := max(tried, 32)), price=0.025 if last else 0.08, enough=enough)
         channels = survey.channels.frozen()
         log.info("%d calls have given a mixture of %d channels", self.journal.calls, len(channels.parts) - 1)
         trial = self.journal.draw("trial", survey.f, channels, tried, survey.pool)
