@@ -3,8 +3,8 @@
 python benchmarks/sherpa.py [--processes jets W+1 ...] [--methods sherpa auto ...] [--train-calls 1e6] [--log FILE]
 
 An efficiency is the mean weight over the median of the maxima of replicas of 20,000 weights, zeros included. Sherpa's
-weights are those of uniform points through its optimised channels and grids. Of krigflow's training calls, Sherpa's
-optimisation first gets the share `--warm`. A process that ends in "c" has its colours learned.
+weights are those of uniform points through its optimised channels and grids. krigflow keeps one of the beams' channels,
+and gives the share `--warm` of its training calls to Sherpa's optimisation. A name that ends in "c" learns colours.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import json
 import os
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
 
@@ -22,43 +23,49 @@ import krigflow as kf
 from krigflow.simulators.pipes import Piped
 
 FOLDER = Path(__file__).parents[1] / "examples" / "sherpa"
-BOSONS = {
-    "W+": "LEPTON1:=-11 LEPTON2:=12",
-    "W-": "LEPTON1:=11 LEPTON2:=-12",
-    "Z": "LEPTON1:=11 LEPTON2:=-11 MU:=91.1876",
-}
-# The bridge's arguments, and the most colour lines.
-CARDS = {"jets": ("jets.dat", 2)} | {
-    f"{boson}{jets}": (f"boson.dat {tags} NJETS:={jets}", jets + 1)
+BOSONS = {"W+": (-11, 12, 80.385), "W-": (11, -12, 80.385), "Z": (11, -11, 91.1876)}
+
+
+class Process(NamedTuple):
+    """The bridge's arguments for both sides, those for krigflow's alone, and the most colour lines."""
+
+    card: str
+    channel: str
+    lines: int
+
+
+PROCESSES = {"jets": Process("jets.dat", "", 2)} | {
+    f"{boson}{jets}": Process(
+        f"boson.dat LEPTON1:={first} LEPTON2:={second} MU:={mass} NJETS:={jets}",
+        f"--beam-channel={'Simple_Pole_1.5' if jets else f'Resonance_{mass}'}_Uniform",
+        jets + 1,
+    )
     for jets in range(4)
-    for boson, tags in BOSONS.items()
+    for boson, (first, second, mass) in BOSONS.items()
 }
 
 
-def sherpa(card, train_calls, calls):
+def sherpa(name, train_calls, calls):
     rng = np.random.default_rng(0)
-    with Piped(f"./bridge {card} --optimise={train_calls}", FOLDER) as f:
+    with Piped(f"./bridge {PROCESSES[name].card} --optimise={train_calls}", FOLDER) as f:
         sizes = np.diff(np.r_[0:calls:10_000, calls])
         weights = np.concatenate([f(rng.random((size, f.dimension)))["value"].copy() for size in sizes])
     return weights.mean(), weights.std() / np.sqrt(calls), efficiency(weights)
 
 
-def ours(card, lines, method, train_calls, calls, warm):
-    """`lines` is how many colour lines are learned."""
-    counts = [count for free in range(1, lines + 1) for count in (free, 3) if count > 1]
-    first = int(warm * train_calls)
-    with Piped(f"./bridge {card} --optimise={first} {'--learn-colour' * bool(lines)}", FOLDER) as f:
+def ours(name, method, train_calls, calls, warm):
+    process, learned, first = PROCESSES[name.removesuffix("c")], name.endswith("c"), int(warm * train_calls)
+    counts = [count for line in range(1, learned * process.lines + 1) for count in (line, 3) if count > 1]
+    command = f"./bridge {process.card} {process.channel} --optimise={first} {'--learn-colour' * learned}"
+    with Piped(command, FOLDER) as f:
         bounds = [{"choices": list(range(count))} for count in counts] + [(0, 1)] * (f.dimension - len(counts))
         found = kf.integrate(f, bounds, train_calls=train_calls - first, calls=calls, method=method, seed=0)
     return found.value, found.error, found.efficiency
 
 
 def trial(case):
-    process, method, *settings = case
-    (card, lines), start = CARDS[process.removesuffix("c")], time.monotonic()
-    found = (
-        sherpa(card, *settings) if method == "sherpa" else ours(card, lines * (process[-1] == "c"), method, *settings)
-    )
+    (name, method, *settings), start = case, time.monotonic()
+    found = sherpa(name, *settings) if method == "sherpa" else ours(*case)
     figures = dict(zip(("value", "error", "efficiency"), map(float, found), strict=True))
     return {"case": case, **figures, "seconds": time.monotonic() - start}
 
@@ -76,8 +83,8 @@ def summarise(trials):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    names = [name + colour for name in CARDS for colour in ("", "c")]
-    parser.add_argument("--processes", nargs="+", default=["jetsc", *CARDS], choices=names, metavar="NAME")
+    names = [name + colour for name in PROCESSES for colour in ("", "c")]
+    parser.add_argument("--processes", nargs="+", default=["jetsc", *PROCESSES], choices=names, metavar="NAME")
     parser.add_argument("--methods", nargs="+", default=["sherpa", "auto"], help="sherpa, or kf.integrate's")
     parser.add_argument("--train-calls", type=float, default=1e6)
     parser.add_argument("--calls", type=float, default=4e5)

@@ -34,13 +34,15 @@ struct Scratch {
 
 Integrand start(const std::vector<std::string> &arguments) {
   if (arguments.empty() || !fs::is_regular_file(arguments[0]))
-    throw std::runtime_error("No card. Usage: bridge CARD [--learn-colour] [--optimise=CALLS] [SETTING=VALUE ...]");
+    throw std::runtime_error("No card. Usage: bridge CARD [OPTION ...] [SETTING=VALUE ...]");
   std::vector<std::string> settings{"Sherpa", "EXTERNAL_RNG=Cube", "INIT_ONLY=2", "PRETTY_PRINT=Off"};
   bool learn_colour = false;
   long calls = 0;
+  std::string beam_channel;
   for (auto word = arguments.begin() + 1; word != arguments.end(); ++word) {
     if (*word == "--learn-colour") learn_colour = true;
     else if (word->rfind("--optimise=", 0) == 0) calls = std::stod(word->substr(11));
+    else if (word->rfind("--beam-channel=", 0) == 0) beam_channel = word->substr(15);
     else if (word->rfind("-", 0) == 0) throw std::runtime_error(*word + ": no such option. See README.md.");
     else settings.push_back(*word);
   }
@@ -56,7 +58,7 @@ Integrand start(const std::vector<std::string> &arguments) {
   const auto as_large = [&](auto *process) { return process->NOut() >= processes.back()->NOut(); };
   if (std::count_if(processes.begin(), processes.end(), as_large) != 1)  // 93{N} lists fewer jets before N
     throw std::runtime_error("The card must have one Process block. Give each its own card.");
-  Integrand integrand(processes.back(), learn_colour);
+  Integrand integrand(processes.back(), learn_colour, beam_channel);
   if (calls) integrand.optimise();
   return integrand;
 }

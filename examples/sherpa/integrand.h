@@ -3,10 +3,12 @@
 
 #include <cmath>
 #include <stdexcept>
+#include <string>
 #include <utility>
 
 #include "ATOOLS/Org/Run_Parameter.H"
 #include "PHASIC++/Channels/Multi_Channel.H"
+#include "PHASIC++/Channels/Single_Channel.H"
 #include "PHASIC++/Main/Color_Integrator.H"
 #include "PHASIC++/Main/Phase_Space_Handler.H"
 #include "PHASIC++/Main/Process_Integrator.H"
@@ -17,12 +19,13 @@ class Integrand {
  public:
   std::vector<int> choices;  // for each axis; 0 if it is continuous
 
-  Integrand(PHASIC::Process_Base *process, bool learn_colour)
+  Integrand(PHASIC::Process_Base *process, bool learn_colour, const std::string &beam_channel)
       : process(process), space(&*process->Integrator()->PSHandler()) {
     process->SetLookUp(true);  // subprocesses that share a matrix element compute it once
     space->InitCuts();
     space->CreateIntegrators();
     space->InitIncoming();
+    if (!beam_channel.empty()) keep(beam_channel);
     for (auto *channels : {space->BeamIntegrator(), space->ISRIntegrator(), space->FSRIntegrator()})
       if (channels) channels->Reset();
     collect(process);
@@ -67,6 +70,18 @@ class Integrand {
   void collect(PHASIC::Process_Base *group) {
     if (!group->IsGroup()) return parts.push_back(group);
     for (size_t i = 0; i < group->Size(); ++i) collect((*group)[i]);
+  }
+
+  // Each of these channels maps all of the partons' momentum fractions, so one is enough.
+  void keep(const std::string &name) {
+    if (!space->ISRIntegrator()) throw std::runtime_error("The beams have no partons. Leave out --beam-channel.");
+    auto &channels = space->ISRIntegrator()->Channels();
+    std::string names;
+    for (auto *channel : channels) {
+      if (channel->Name() == name) return channels.assign(1, channel);
+      names += " " + channel->Name();
+    }
+    throw std::runtime_error(name + ": no such beam channel. Choose from:" + names);
   }
 
   double weight(const std::vector<double> &x) {
