@@ -20,7 +20,6 @@ import numpy as np
 from integral_peers import efficiency
 
 import krigflow as kf
-from krigflow.simulators.pipes import Piped
 
 FOLDER = Path(__file__).parents[1] / "examples" / "sherpa"
 BOSONS = {"W+": (-11, 12, 80.385), "W-": (11, -12, 80.385), "Z": (11, -11, 91.1876)}
@@ -47,7 +46,7 @@ PROCESSES = {"jets": Process("jets.dat", "", 2)} | {
 
 def sherpa(name, train_calls, calls):
     rng = np.random.default_rng(0)
-    with Piped(f"./bridge {PROCESSES[name].card} --optimise={train_calls}", FOLDER) as f:
+    with kf.Piped(f"./bridge {PROCESSES[name].card} --optimise={train_calls}", FOLDER) as f:
         sizes = np.diff(np.r_[0:calls:10_000, calls])
         weights = np.concatenate([f(rng.random((size, f.dimension)))["value"].copy() for size in sizes])
     return weights.mean(), weights.std() / np.sqrt(calls), efficiency(weights)
@@ -57,7 +56,7 @@ def ours(name, method, train_calls, calls, warm):
     process, learned, first = PROCESSES[name.removesuffix("c")], name.endswith("c"), int(warm * train_calls)
     counts = [count for line in range(1, learned * process.lines + 1) for count in (line, 3) if count > 1]
     command = f"./bridge {process.card} {process.channel} --optimise={first} {'--learn-colour' * learned}"
-    with Piped(command, FOLDER) as f:
+    with kf.Piped(command, FOLDER) as f:
         bounds = [{"choices": list(range(count))} for count in counts] + [(0, 1)] * (f.dimension - len(counts))
         found = kf.integrate(f, bounds, train_calls=train_calls - first, calls=calls, method=method, seed=0)
     return found.value, found.error, found.efficiency

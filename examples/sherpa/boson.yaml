@@ -1,9 +1,11 @@
 # W+ and one jet from Sherpa. README.md has the arguments and the size for other bosons and more jets.
 name: sherpa_boson
 inputs:
-  u: {size: 9, bounds: [0, 1]}
+  u: {size: 8, bounds: [0, 1]}
 integrate:
-  integrand: {command: ./bridge boson.dat NJETS:=1 --optimise=2e5, depends: [boson.dat]}
+  integrand:
+    command: ./bridge boson.dat NJETS:=1 --beam-channel=Simple_Pole_1.5_Uniform --optimise=2e5
+    depends: [boson.dat]
   train_calls: 1e6
   calls: 1e6
   events: 10000
