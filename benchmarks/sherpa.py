@@ -36,7 +36,7 @@ class Process(NamedTuple):
 PROCESSES = {"jets": Process("jets.dat", "", 2)} | {
     f"{boson}{jets}": Process(
         f"boson.dat LEPTON1:={first} LEPTON2:={second} MU:={mass} NJETS:={jets}",
-        f"--beam-channel={'Simple_Pole_1.5' if jets else f'Resonance_{mass}'}_Uniform",
+        f"--beam-channel={'Simple_Pole_1' if jets else f'Resonance_{mass}'}_Uniform",
         jets + 1,
     )
     for jets in range(4)

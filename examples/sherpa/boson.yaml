@@ -4,7 +4,7 @@ inputs:
   u: {size: 8, bounds: [0, 1]}
 integrate:
   integrand:
-    command: ./bridge boson.dat NJETS:=1 --beam-channel=Simple_Pole_1.5_Uniform --optimise=2e5
+    command: ./bridge boson.dat NJETS:=1 --beam-channel=Simple_Pole_1_Uniform --optimise=2e5
     depends: [boson.dat]
   train_calls: 1e6
   calls: 1e6

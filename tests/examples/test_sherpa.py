@@ -99,7 +99,7 @@ def test_events_of_a_group_conserve_momentum_charge_and_colour(folder, tags):
         ("absent.dat", "No card"),
         ("jets.dat --fast", "no such option"),
         ("jets.dat BEAM_1=2", "status"),
-        ("boson.dat --beam-channel=x", "Choose from.*Simple_Pole_1.5_Uniform"),
+        ("boson.dat --beam-channel=x", "Choose from.*Simple_Pole_1_Uniform"),
         ("jets.dat --beam-channel=x", "no partons"),
     ],
 )
