@@ -51,12 +51,11 @@ def exact_push(flow, points):
 
 @pytest.mark.parametrize("dimension", [*range(1, 24), 100])
 def test_logarithmically_many_masks_move_every_axis_and_part_every_pair(dimension):
-    layers = max(2 * int(np.ceil(np.log2(dimension))), 1)
-    chosen = masks(dimension, layers)
+    chosen = masks(dimension, FlowSettings(masks="fewest"))
     sees = chosen.T @ ~chosen
     assert chosen.any(axis=0).all()
     assert len(set(chosen.sum(axis=1))) == 1
-    assert len(chosen) == layers
+    assert len(chosen) <= max(4, 2 * np.ceil(np.log2(dimension)))
     np.testing.assert_array_equal(sees | sees.T, ~np.eye(dimension, dtype=bool))
 
 

@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy import stats
 
+from krigflow.errors import KrigflowError
 from krigflow.neural.arrays import NUMPY
 from krigflow.sampling.divergences import NAMES, blend, divergence
 from krigflow.sampling.flow import Flow
@@ -108,3 +111,15 @@ def test_it_learns_joint_choices_and_a_shape_that_follows_them_and_the_context(r
 def test_more_calls_earn_more_steps_unless_the_steps_are_set():
     assert 0 < default_steps(0) <= default_steps(10**4) < default_steps(10**6)
     assert default_steps(10**6, FlowSettings(steps=7)) == 7
+
+
+@pytest.mark.parametrize(("log_weight", "log_drawn"), [(np.nan, 0), (np.inf, 0), (0, -np.inf)])
+def test_weights_and_densities_that_are_not_numbers_are_refused(log_weight, log_drawn, rng):
+    with pytest.raises(KrigflowError, match="not finite"):
+        teach(Flow.start(2, rng), rng.random((99, 2)), np.full(99, log_weight), np.full(99, log_drawn), rng, steps=1)
+
+
+def test_the_manual_has_every_setting_and_its_example_runs():
+    page = (Path(__file__).parents[2] / "docs/flows.md").read_text()
+    assert [key for key in FlowSettings.model_fields if f"| `{key}` |" not in page] == []
+    exec(page.split("```")[1].removeprefix("python"), {})

@@ -36,7 +36,7 @@ class Couplings:
     @classmethod
     def start(cls, dimension: int, given: int, rng: np.random.Generator, settings: FlowSettings) -> "Couplings":
         """Layers that leave every point where it is."""
-        chosen = masks(dimension, settings.layers)
+        chosen = masks(dimension, settings)
         inputs = len(encode(np.zeros((dimension, 1)), settings.encoding, settings.bins)) + given
         outputs = chosen[0].sum() * len(basis(settings.coupling, settings.bins))
         network = CONDITIONERS[settings.network].stack(
@@ -83,15 +83,16 @@ class Couplings:
         return xp.concatenate([points, state[-1:] + xp.sum(xp.log(slopes), axis=0, keepdims=True)])
 
 
-def masks(dimension: int, layers: int | None = None) -> Array:
+def masks(dimension: int, settings: FlowSettings) -> Array:
     """Masks (layers, d) that each move as many axes, and under which one of any two axes sees the other.
 
-    They move one axis at a time, which is both the closest fit and the cheapest, if there are layers enough. Otherwise
-    they move each half of the axes in turn and then riffle them like cards, which parts every pair in log2(d) rounds.
+    They move one axis at a time, which is cheapest and fits closest given many points, if there are layers enough.
+    Otherwise they move each half of the axes in turn and riffle them, which parts every pair in log2(d) rounds.
     """
     half, order, halves = -(-dimension // 2), np.arange(dimension), []
     for _ in range(int(dimension - 1).bit_length()):
         halves += [np.isin(np.arange(dimension), part) for part in (order[:half], order[-half:])]
         order = np.append(order[::2], order[1::2])
-    cycle = np.eye(dimension, dtype=bool) if dimension <= (layers or MOST_SINGLY) else np.array(halves)
-    return np.resize(cycle, (layers or max(len(cycle), min(2 * dimension, FEWEST_LAYERS)), dimension))
+    most = settings.layers or (MOST_SINGLY if settings.masks == "auto" else max(len(halves), 1))
+    cycle = np.eye(dimension, dtype=bool) if dimension <= most else np.array(halves)
+    return np.resize(cycle, (settings.layers or max(len(cycle), min(2 * dimension, FEWEST_LAYERS)), dimension))

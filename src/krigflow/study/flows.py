@@ -15,9 +15,8 @@ class FlowSettings(Section):
     )
     coupling: Literal["linear", "quadratic", "rational"] = "rational"
     bins: Annotated[int, Field(ge=2, le=128)] = 12
-    layers: Annotated[int, Field(gt=0, le=64)] | None = Field(
-        default=None, description="Couplings; by default O(log d)."
-    )
+    masks: Literal["auto", "fewest"] = Field(default="auto", description="`fewest` always takes O(log d) layers.")
+    layers: Annotated[int, Field(gt=0, le=64)] | None = Field(default=None, description="By default, from the masks.")
     mixing: bool = Field(default=False, description="Learn a mixing of the axes between couplings.")
     network: Literal["dense", "unet"] = "dense"
     width: Annotated[int, Field(gt=0, le=1024)] = 32
