@@ -52,7 +52,7 @@ class Survey:
     def adapt(self, until: int, *, price: float, enough: float = 0) -> None:
         """Rounds stay short while the mixture changes its form, and double once it does not.
 
-        They end early once it keeps its form at a relative variance under `enough`.
+        With `enough`, they end once it keeps its form and its relative variance is under that, or has stopped falling.
         """
         if not self._size:
             self.channels = self.journal.step("start", self._start)
@@ -65,11 +65,12 @@ class Survey:
                 "survey", self.f, before.levelled(), size if left > 1.5 * size else left, self.pool
             )
             self._notable.append(drawn[largest(np.abs(drawn.weights), 64)])
-            stalled, variance = drawn.variance > max(variance / 3, 0.05 + 2 * price), drawn.variance
+            earlier, variance = variance, drawn.variance
+            stalled = variance > max(earlier / 3, 0.05 + 2 * price)
             self.channels = self.journal.step("fit", partial(self._learn, price, stalled))
             settled = len(before.parts) == len(self.channels.parts) and variance < 3
             self._size = int(min(size * (2 if settled else 1.25), max(size, span / 4)))
-            if settled and variance < enough:
+            if settled and (variance < enough or (enough and variance > 0.8 * earlier and size >= 2 * LESSON)):
                 break
 
     def grid(self) -> Channel:

@@ -131,7 +131,7 @@ class Trainer:
     def _try_mixture(self, until: int, tried: int, *, last: bool) -> None:
         """Unless it is the `last`, cells or a flow may follow, which do better than many channels."""
         survey = self.survey
-        enough = 0.3 * (self.settings.training is None and not last)
+        enough = 0 if last else 0.3 if self.settings.training is None else FLAT
         survey.adapt(until - (tried := max(tried, 32)), price=0.025 if last else 0.08, enough=enough)
         channels = survey.channels.frozen()
         log.info("%d calls have given a mixture of %d channels", self.journal.calls, len(channels.parts) - 1)
