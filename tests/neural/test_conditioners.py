@@ -5,6 +5,7 @@ from scipy import stats
 from krigflow.neural.conditioners import Conditioner, UConditioner
 from krigflow.neural.encodings import encode
 from krigflow.neural.schedules import SCHEDULES
+from krigflow.study.flows import FlowSettings
 
 
 @pytest.fixture
@@ -13,13 +14,13 @@ def rng():
 
 
 def test_a_stack_is_its_networks_side_by_side(rng):
-    stack, x = Conditioner.stack(3, 4, 2, 8, 2, rng), rng.normal(size=(4, 7))
+    stack, x = Conditioner.stack(3, 4, 2, rng, FlowSettings(width=8)), rng.normal(size=(4, 7))
     (first, _), (second, _), _ = stack.layers
     np.testing.assert_allclose(stack.features(x)[1], np.maximum(second[1] @ np.maximum(first[1] @ x, 0), 0))
 
 
 def test_a_u_shaped_network_skips_its_narrow_middle(rng):
-    network, x = UConditioner.stack(1, 4, 2, 8, 2, rng), rng.normal(size=(4, 7))
+    network, x = UConditioner.stack(1, 4, 2, rng, FlowSettings(width=8)), rng.normal(size=(4, 7))
     assert [matrix.shape[1] for matrix, _ in network.layers] == [8, 4, 2, 4, 8, 2]
     network.layers[-2][0][:] = 0
     np.testing.assert_allclose(network.features(x), np.maximum(network.layers[0][0] @ x, 0))

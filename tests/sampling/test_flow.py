@@ -25,7 +25,7 @@ DISCRETE = {0: np.array([0, 0.1, 1 / 3, 1]), 2: np.array([0, 0.7, 1])}
 VARIANTS = [
     {},
     {"coupling": "linear", "encoding": "one-hot"},
-    {"coupling": "quadratic", "encoding": "one-blob"},
+    {"coupling": "quadratic", "encoding": "one-blob", "activation": "silu"},
     {"network": "unet", "mixing": True, "layers": 3},
 ]
 

@@ -1,4 +1,4 @@
-"""The networks of a flow, which is drawn from so often that they take the cheapest activation."""
+"""The networks that shape a flow's layers."""
 
 from collections.abc import Sequence
 from typing import Self
@@ -6,20 +6,24 @@ from typing import Self
 import numpy as np
 
 from krigflow.neural.arrays import NUMPY, Namespace
-from krigflow.neural.network import Layer, Network
+from krigflow.neural.network import Layer, Network, silu
 from krigflow.records import Array, record
+from krigflow.study.flows import FlowSettings
 
 
 @record
 class Conditioner(Network):
-    """A dense network with max(x, 0) between its layers."""
+    """A dense network. `relu` between its layers is the quicker, and `silu` needs fewer points."""
+
+    activation: str = "relu"
 
     @classmethod
-    def stack(cls, count: int, inputs: int, outputs: int, width: int, depth: int, rng: np.random.Generator) -> Self:
+    def stack(cls, count: int, inputs: int, outputs: int, rng: np.random.Generator, settings: FlowSettings) -> Self:
         """So many untrained networks as one, whose arrays and outputs have a first axis that counts them."""
-        widths = inputs, *cls.hidden(width, depth), outputs
+        widths = inputs, *cls.hidden(settings.width, settings.depth), outputs
         layers = zip(*(cls.start(widths, rng).layers for _ in range(count)), strict=True)
-        return cls(tuple((np.stack([m for m, _ in layer]), np.stack([b for _, b in layer])) for layer in layers))
+        stacked = tuple((np.stack([m for m, _ in layer]), np.stack([b for _, b in layer])) for layer in layers)
+        return cls(stacked, activation=settings.activation)
 
     @staticmethod
     def hidden(width: int, depth: int) -> Sequence[int]:
@@ -29,8 +33,12 @@ class Conditioner(Network):
     def features(self, x: Array, xp: Namespace = NUMPY) -> Array:
         """What the last layer sees: (width, n)."""
         for layer in self.layers[:-1]:
-            x = _rectify(layer, x, xp)
+            x = self._activate(layer, x, xp)
         return x
+
+    def _activate(self, layer: Layer, x: Array, xp: Namespace) -> Array:
+        x = layer[0] @ x + layer[1]
+        return xp.relu(x) if self.activation == "relu" else silu(x, xp)
 
 
 @record
@@ -47,15 +55,11 @@ class UConditioner(Conditioner):
         """What the last layer sees: (width, n)."""
         hidden, passed = self.layers[:-1], []
         for layer in hidden[: len(hidden) // 2 + 1]:
-            x = _rectify(layer, x, xp)
+            x = self._activate(layer, x, xp)
             passed.append(x)
         for layer, skipped in zip(hidden[len(passed) :], passed[-2::-1], strict=True):
-            x = _rectify(layer, x, xp) + skipped
+            x = self._activate(layer, x, xp) + skipped
         return x
 
 
 CONDITIONERS: dict[str, type[Conditioner]] = {"dense": Conditioner, "unet": UConditioner}
-
-
-def _rectify(layer: Layer, x: Array, xp: Namespace) -> Array:
-    return xp.relu(layer[0] @ x + layer[1])

@@ -11,6 +11,12 @@ from krigflow.records import Array, record
 Layer = tuple[Array, Array]
 
 
+def silu(x: Array, xp: Namespace) -> Array:
+    """x sigmoid(x)."""
+    half = x / 2
+    return half + half * xp.tanh(half)
+
+
 @record
 class Network:
     """Affine layers, each a matrix (outputs, inputs) and a bias (outputs, 1), with x sigmoid(x) between them.
@@ -38,8 +44,7 @@ class Network:
     def features(self, x: Array, xp: Namespace = np) -> Array:
         """What the last layer sees: (width, n)."""
         for matrix, bias in self.layers[:-1]:
-            half = (matrix @ x + bias) / 2
-            x = half + half * xp.tanh(half)
+            x = silu(matrix @ x + bias, xp)
         return x
 
     def after(self, matrix: Array, shift: Array | float = 0.0) -> "Network":

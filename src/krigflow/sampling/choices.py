@@ -41,8 +41,8 @@ class Choices:
                 raise KrigflowError(f"Discrete axis {axis} has the edges {cuts}. Give ones that rise from 0 to 1.")
             cuts[[0, -1]] = 0, 1
         sizes = [len(cuts) - 1 for cuts in edges]
-        shape = len(axes), context + sum(sizes), max(sizes), settings.width, settings.depth
-        return cls(np.array(axes), edges, CONDITIONERS[settings.network].stack(*shape, rng))
+        shape = len(axes), context + sum(sizes), max(sizes)
+        return cls(np.array(axes), edges, CONDITIONERS[settings.network].stack(*shape, rng, settings))
 
     def marks(self, x: Array) -> Array:
         """The one-hot rows (intervals, n) of points (axes, n)."""

@@ -39,9 +39,7 @@ class Couplings:
         chosen = masks(dimension, settings)
         inputs = len(encode(np.zeros((dimension, 1)), settings.encoding, settings.bins)) + given
         outputs = chosen[0].sum() * len(basis(settings.coupling, settings.bins))
-        network = CONDITIONERS[settings.network].stack(
-            len(chosen), inputs, outputs, settings.width, settings.depth, rng
-        )
+        network = CONDITIONERS[settings.network].stack(len(chosen), inputs, outputs, rng, settings)
         angles = np.zeros((len(chosen), dimension, dimension)) if settings.mixing else None
         return cls(chosen, network, angles, settings.coupling, settings.bins, settings.encoding)
 

@@ -71,8 +71,9 @@ class Flow:
         """All that `log_density` depends on besides the weights."""
         choices, couplings = self.choices, self.couplings
         return (
-            choices and (type(choices.network), tuple(map(tuple, choices.edges))),
-            couplings and (type(couplings.network), couplings.masks.tobytes(), couplings.spline, couplings.encoding),
+            *(part and (type(part.network), part.network.activation) for part in (choices, couplings)),
+            choices and tuple(map(tuple, choices.edges)),
+            couplings and (couplings.masks.tobytes(), couplings.spline, couplings.encoding),
         )
 
     def having(self, weights: tuple[tuple[Any, ...], ...]) -> "Flow":

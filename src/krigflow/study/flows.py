@@ -21,6 +21,7 @@ class FlowSettings(Section):
     network: Literal["dense", "unet"] = "dense"
     width: Annotated[int, Field(gt=0, le=1024)] = 32
     depth: Annotated[int, Field(gt=0, le=16)] = 2
+    activation: Literal["relu", "silu"] = "relu"
     encoding: Literal["direct", "one-hot", "one-blob"] = "direct"
     loss: Literal["auto", "kl", "chi2", "exponential"] = "auto"
     schedule: Literal["cosine", "constant", "exponential", "step"] = "cosine"
