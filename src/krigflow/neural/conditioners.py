@@ -13,7 +13,7 @@ from krigflow.study.flows import FlowSettings
 
 @record
 class Conditioner(Network):
-    """A dense network. `relu` between its layers is the quicker, and `silu` needs fewer points."""
+    """A dense network. `relu` between its layers is the quicker, and `silu` the smoother."""
 
     activation: str = "relu"
 

@@ -6,8 +6,6 @@ import numpy as np
 
 from krigflow.neural.arrays import NUMPY, Namespace
 
-SPREAD = 12**0.5  # gives uniform numbers a variance of 1
-
 
 def encode(points: Any, kind: str, bins: int, xp: Namespace = NUMPY) -> Any:
     """Features of the points (d, n): themselves, centred, or a row for each bin and axis (bins d, n).
@@ -15,7 +13,7 @@ def encode(points: Any, kind: str, bins: int, xp: Namespace = NUMPY) -> Any:
     One-hot marks the bin that holds the number. One-blob (Müller and others, 2019) is a bell one bin wide around it.
     """
     if kind == "direct":
-        return SPREAD * (points - 0.5)
+        return 2 * points - 1
     offsets = bins * points - xp.like(np.arange(bins)[:, None, None], points)
     if kind == "one-hot":
         features = xp.like((offsets >= 0) & (offsets < 1), points)

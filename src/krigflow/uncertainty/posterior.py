@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 SHARES = (0.8, 0.18, 0.02)  # of the flow, the clusters and the prior
 LESSON = 10_000
 STEPS = 2000
-SETTINGS = FlowSettings(masks="fewest", activation="silu", batch=256, rate=5e-3)
+SETTINGS = FlowSettings(masks="fewest", activation="silu", batch=256, rate=3e-3)
 MOST_ROUNDS = 4
 SOFTENED = 0.3
 FADE = 0.5
