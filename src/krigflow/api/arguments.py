@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
+from itertools import takewhile
 from typing import Any, TypeVar
 
 import numpy as np
@@ -49,7 +50,7 @@ def _cause(error: ValidationError) -> str:
     message = first["msg"].removeprefix("Value error, ").rstrip(".")
     keys = first["loc"] or getattr(first.get("ctx", {}).get("error"), "keys", ())
     value = f"={first['input']!r:.60}" if first["loc"] else ""
-    return f"{keys[0]}{value}: {message}" if keys else message
+    return f"{'.'.join(takewhile(str.isidentifier, map(str, keys[:2])))}{value}: {message}" if keys else message
 
 
 def as_seed(seed: object) -> int:

@@ -9,14 +9,16 @@ from krigflow.integrals.candidate import Candidate, Witnesses, suspects
 from krigflow.integrals.pool import NOTABLE, Round, joined, latest
 from krigflow.integrals.survey import Survey
 from krigflow.records import Array, record
+from krigflow.sampling import teaching
 from krigflow.sampling.channels import Channels
 from krigflow.sampling.flow import Flow
 from krigflow.sampling.refined import Defended, Refined, discrete_axes, lay
 from krigflow.study.flows import FlowSettings
 
 ROUNDS = 6
-TRIAL = 0.08
-REPLAYED = 2**19  # points
+TRIAL = 0.06
+SEARCHING = 1 / 4  # the share of training draws that skip the flow, and so show where it is too thin
+REPLAYED = 2**20  # points
 
 
 @record
@@ -34,9 +36,8 @@ def refine(survey: Survey, base: Channels, settings: FlowSettings, until: int) -
         return survey.f(x) * np.exp(-log_density)
 
     def teach(flow: Flow, span: tuple[float, float], rng: np.random.Generator) -> Taught:
-        from krigflow.sampling import teaching
-
         lesson = joined(latest(pool, REPLAYED * base.width))
+        lesson = lesson[np.isfinite(lesson.log_drawn)]
         with np.errstate(divide="ignore"):
             log_weights = np.log(np.abs(lesson.weights))
         steps = -(-teaching.default_steps(calls, settings) // ROUNDS)
@@ -45,10 +46,10 @@ def refine(survey: Survey, base: Channels, settings: FlowSettings, until: int) -
         )
 
     flow = journal.step("flow-start", lambda rng: Flow.start(base.width, rng, settings, discrete=discrete_axes(base)))
-    pool: list[Round] = []
-    losses = []
+    pool = survey.adapted if base.plain else []
+    losses: list[Array] = []
     for span in pairwise(np.linspace(0, 1, ROUNDS + 1)):
-        sampler = Defended(flow) if pool else Channels.uniform(base.width, ())
+        sampler = survey.channels.frozen() if base.plain and not losses else Defended(flow, SEARCHING)
         journal.draw("flow-draw", inner, sampler, max(int(calls * (1 - TRIAL) / ROUNDS), 1), pool)
         taught = journal.step("flow-teach", partial(teach, flow, span))
         flow = taught.flow

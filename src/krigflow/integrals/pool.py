@@ -1,6 +1,6 @@
 """The points at which an integrand has been called, kept to be learned from again."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
@@ -56,6 +56,11 @@ class Round:
     def variance(self) -> float:
         """That of |w| over its mean squared: 0 for a perfect sampler."""
         return float(np.sum((self.weights / self.magnitude) ** 2) / self.calls - 1) if self.magnitude else np.inf
+
+    def variance_under(self, log_density: Callable[[Array], Array]) -> float:
+        """The relative variance that another sampler would have."""
+        others = self.values * np.exp(-log_density(self.x)) / (self.magnitude or 1)
+        return float(others @ self.weights / (self.magnitude or 1) / self.calls - 1)
 
     @cached_property
     def offset(self) -> float:

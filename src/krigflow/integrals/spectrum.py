@@ -62,15 +62,18 @@ class Spectrum:
     def tail(self) -> float:
         """A lower bound on the k for which P(|w| > t) falls as t^(-1/k). Past 0.5, the variance is infinite.
 
-        It is the largest of Hill's estimates from several numbers of the largest weights, each less 2.5 of its errors.
+        It is the largest of Hill's estimates from several numbers of the largest weights, each less 2.5 of its errors,
+        as far as the very largest bear it out: bounded weights can look heavy further down.
         """
-        counts, tops, bounds = self.masses.cumsum(), self.tops, [0.0]
-        for count in (30, 100, 300, 1000, 3000):
-            if count < counts[-1] / 5:
-                last = counts.searchsorted(count)
-                hill = self.masses[:last] @ np.log(tops[:last] / tops[last]) / count
-                bounds.append(hill * (1 - 2.5 / np.sqrt(count)))
-        return max(bounds)
+        counts, tops = self.masses.cumsum(), self.tops
+        numbers = np.array([number for number in (30, 100, 300, 1000, 3000) if number < counts[-1] / 5])
+        if not len(numbers):
+            return 0.0
+        hills = [
+            self.masses[:last] @ np.log(tops[:last] / tops[last]) for last in counts.searchsorted(numbers)
+        ] / numbers
+        errors = 2.5 * hills / np.sqrt(numbers)
+        return float(min(np.max(hills - errors), hills[0] + errors[0]))
 
     @property
     def doubt(self) -> str:

@@ -40,7 +40,7 @@ def one_pass(f: OnCube, foam: Foam, calls: int, rng: np.random.Generator, *, eve
         values[..., part] = (f(x) * np.exp(-log_grid)).reshape(2, 2, -1)
     one, other = volumes * values.mean(axis=0)
     error, freedom = combined((one - other) / 2 * np.sqrt(every), 1)
-    error = max(error, np.max(volumes * foam.cells.spreads[cells]) / POINTS)  # a step that no point happened to cross
+    error = max(error, np.max(volumes * foam.cells.spreads[cells]))  # a step that no point happened to cross
     masses = np.tile(volumes * densities * len(low) * every, POINTS)
     spectrum = Spectrum.of((values / densities).ravel(), masses)
     magnitude = every * volumes @ np.abs(values).mean(axis=(0, 1))

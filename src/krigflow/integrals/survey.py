@@ -10,7 +10,7 @@ from krigflow.integrals.journal import Journal
 from krigflow.integrals.lesson import Lesson
 from krigflow.integrals.peaks import WIDTHS, hinted, patch
 from krigflow.integrals.pool import MOST_NUMBERS, Round, joined, largest, latest
-from krigflow.integrals.structure import restructure
+from krigflow.integrals.structure import MOST, restructure
 from krigflow.records import Array
 from krigflow.sampling.channel import Channel
 from krigflow.sampling.channels import Channels
@@ -33,6 +33,10 @@ class Survey:
     @property
     def scouts(self) -> list[Round]:
         return [one for one in self.pool if not one.log_drawn.any()]
+
+    @property
+    def adapted(self) -> list[Round]:
+        return [one for one in self.pool if one.log_drawn.any()]
 
     @property
     def found(self) -> bool:
@@ -70,7 +74,8 @@ class Survey:
             self.channels = self.journal.step("fit", partial(self._learn, price, stalled))
             settled = len(before.parts) == len(self.channels.parts) and variance < 3
             self._size = int(min(size * (2 if settled else 1.25), max(size, span / 4)))
-            if settled and (variance < enough or (enough and variance > 0.8 * earlier and size >= 2 * LESSON)):
+            stuck = len(before.parts) > MOST or (settled and variance > 0.8 * earlier and size >= 2 * LESSON)
+            if (settled and variance < enough) or (enough and stuck):
                 break
 
     def grid(self) -> Channel:
@@ -84,8 +89,7 @@ class Survey:
         return self.journal.step("grid", fit)
 
     def _lesson(self, size: int) -> Lesson:
-        adapted = [one for one in self.pool if one.log_drawn.any()] or self.pool
-        return Lesson.of(latest(adapted, size * self.dimension), self.plain.choices)
+        return Lesson.of(latest(self.adapted or self.pool, size * self.dimension), self.plain.choices)
 
     def _start(self, rng: np.random.Generator) -> Channels:
         """One more channel, over the best scouts, if there are enough of them."""

@@ -17,6 +17,7 @@ from krigflow.sampling.foam import Foam
 from krigflow.sampling.refined import Refined
 
 FIRST = 2**10  # calls, before a tolerance can be met
+HOPELESS = 10**6  # calls that were all zero
 
 
 @record
@@ -58,7 +59,9 @@ class Trained:
         rng = np.random.default_rng([seed, 1, shard])
         first = min(self.needed // 2, max(self.needed // 16, self.calls), calls - 1) if tolerance else calls
         for tally in self._tallies(f, max(first, min(FIRST, calls)), calls, rng):
-            if tolerance and tally.magnitude and self.widened(tally).error <= tolerance * scale(tally):
+            if tolerance and (
+                self.widened(tally).error < tolerance * scale(tally) if tally.magnitude else tally.calls > HOPELESS
+            ):
                 break
         return tally
 

@@ -19,10 +19,11 @@ from krigflow.study.integrals import MOST_TRAINING, Integration
 
 log = logging.getLogger(__name__)
 
-SCOUTED, SURVEYED, TRIED = 0.3, 0.5, 0.04  # shares of the training calls
+SCOUTED, SURVEYED, TRIED = 0.3, 0.45, 0.03  # shares of the training calls
 FEWEST = 300  # calls, below which all are scouts
 FOAMING = 3  # axes
 FLAT = 0.05  # a relative variance that leaves little for cells or a flow to gain
+BROAD = 3e4  # a relative variance from which a flow can still find its way
 FREE = 3e-6  # seconds a call
 FITTING, FLOWING = 0.15, 20.0  # seconds, roughly
 SHOWN = 2**14
@@ -35,8 +36,8 @@ def train(f: Integrand, settings: Integration, seed: int, memory: Memory = forge
         trainer.spend(settings.training)
         return trainer.result()
     trainer.survey.scout(2**8)
-    budget = 2**16 if trainer.cost < 1e-4 else 2**14 if trainer.cost < 1e-2 else 2**11
-    while trainer.spend(budget) and budget < MOST_TRAINING:
+    first = budget = 2**16 if trainer.cost < 1e-4 else 2**14 if trainer.cost < 1e-2 else 2**11
+    while trainer.spend(budget) and budget < (MOST_TRAINING if trainer.survey.found else 16 * first):
         budget *= 4
     return trainer.result()
 
@@ -153,10 +154,14 @@ class Trainer:
         return "flow" if worth and not flat else "mixture"
 
     def _base(self) -> Channels:
-        survey, start = self.survey, self.settings.flow.start
-        if start == "grid":
-            return survey.plain.adding(survey.grid(), 1 - DEFENCE)
-        return survey.plain if start == "uniform" else survey.channels.frozen()
+        """A flow learns a function best as it is, so it starts from the plainest proposal that is not far too broad."""
+        survey, start, trial = self.survey, self.settings.flow.start, self.candidates["mixture"].trial
+        if start == "uniform" or (start == "auto" and trial.variance_under(survey.plain.log_density) < BROAD):
+            return survey.plain
+        grid = survey.plain.adding(survey.grid(), 1 - DEFENCE)
+        if start == "grid" or (start == "auto" and trial.variance_under(grid.log_density) < BROAD / 30):
+            return grid
+        return survey.channels.frozen()
 
     def _best(self) -> str:
         if self.settings.method in self.candidates:

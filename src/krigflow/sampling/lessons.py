@@ -1,13 +1,15 @@
 """The stored points that a flow is taught from, and the batches that are made of them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from krigflow.errors import KrigflowError
 from krigflow.records import Array
+from krigflow.sampling.divergences import urgency
 from krigflow.sampling.flow import Flow
+from krigflow.sampling.transport import FlowProposal
 from krigflow.sampling.weights import log_mean, resample
 
 HELD_OUT = 12  # one point in so many
@@ -41,6 +43,15 @@ class Lessons:
         log_weights = np.maximum(log_weights - log_mean(log_weights), NOTHING)
         log_claims = np.log((np.exp(log_weights) + EVENLY) / (1 + EVENLY))
         return cls(x, context, log_claims, log_drawn + np.array([log_weights, log_claims]))
+
+    def focused(self, flow: Flow) -> "Lessons":
+        """The same lessons, in which the points that the flow draws too seldom are shown more often."""
+        log_p, log_shown = self.aims
+        log_drawn = log_shown - self.log_claims
+        gap = log_p - FlowProposal(flow).log_density(self.x, self.context)
+        claims = EVENLY + np.exp(log_p - log_drawn) * urgency(gap)
+        log_claims = np.log(claims / claims.mean())
+        return replace(self, log_claims=log_claims, aims=np.array([log_p, log_drawn + log_claims]))
 
     def batches(self, flow: Flow, among: Array, size: int, rng: np.random.Generator) -> Iterator[tuple[Array, ...]]:
         """Endless batches of the points where `among` is true: what `Flow.split` gives, and the aims."""

@@ -11,30 +11,31 @@ from krigflow.records import Array, record
 from krigflow.sampling.channels import DEFENCE, Channels
 from krigflow.sampling.flow import Flow
 from krigflow.sampling.points import Points
+from krigflow.sampling.transport import FlowProposal
 
 
 @dataclass(frozen=True)
 class Defended:
-    """A flow, mixed with a share DEFENCE of uniform points. The first uniform number picks between them."""
+    """A flow, mixed with a `share` of uniform points. The first uniform number picks between them."""
 
     flow: Flow
+    share: float = DEFENCE
 
     @property
     def width(self) -> int:
         return self.flow.dimension + 1
 
     def push(self, uniform: Array) -> tuple[Array, Array]:
-        from krigflow.sampling.transport import FlowProposal
-
-        x, log_density, learned = uniform[:, 1:].copy(), np.empty(len(uniform)), uniform[:, 0] >= DEFENCE
+        x, log_density, learned = uniform[:, 1:].copy(), np.empty(len(uniform)), uniform[:, 0] >= self.share
         x[learned], log_density[learned] = FlowProposal(self.flow).push(x[learned])
         log_density[~learned] = FlowProposal(self.flow).pull(x[~learned])[1]
-        return x, _defended(log_density)
+        return x, self._mixed(log_density)
 
     def log_density(self, x: Array) -> Array:
-        from krigflow.sampling.transport import FlowProposal
+        return self._mixed(FlowProposal(self.flow).pull(x)[1])
 
-        return _defended(FlowProposal(self.flow).pull(x)[1])
+    def _mixed(self, log_density: Array) -> Array:
+        return np.log(self.share + (1 - self.share) * np.exp(log_density))
 
 
 @record
@@ -83,7 +84,3 @@ def lay(base: Channels, inner: Array) -> tuple[Array, Array]:
         log_chance += np.log(size * chances[place])
     points, log_density = base.place(channels, uniform)
     return points.cube(base.choices), log_density - log_chance
-
-
-def _defended(log_density: Array) -> Array:
-    return np.log(DEFENCE + (1 - DEFENCE) * np.exp(log_density))

@@ -21,7 +21,7 @@ WARMING = 20  # steps over which the rate rises, while Adam learns the gradient'
 
 def default_steps(calls: int, settings: FlowSettings = DEFAULTS) -> int:
     """The steps of a whole training on so many points: those of the settings, if they give any."""
-    return settings.steps or int(np.clip(1.5 * calls**0.5, 400, 20_000))
+    return settings.steps or int(np.clip(3 * calls**0.5, 400, 20_000))
 
 
 def teach(
@@ -51,6 +51,8 @@ def teach(
     progress = np.interp(np.arange(steps) + 0.5, [0, steps], span)
     rates = settings.rate * SCHEDULES[settings.schedule](progress) * np.minimum(np.arange(1, steps + 1) / WARMING, 1)
     shares = blend(settings.loss, progress)
+    if log_drawn is not None and shares[0, -1] > 0:
+        lessons = lessons.focused(flow)
     points, given, aims = next(lessons.batches(flow, held, TRIAL * settings.batch, rng))
     course = zip(lessons.batches(flow, ~held, settings.batch, rng), shares, strict=False)
 

@@ -10,8 +10,8 @@ from krigflow.study.values import Section
 class FlowSettings(Section):
     """A normalising flow and its training."""
 
-    start: Literal["mixture", "grid", "uniform"] = Field(
-        default="mixture", description="The proposal that the flow refines."
+    start: Literal["auto", "uniform", "grid", "mixture"] = Field(
+        default="auto", description="The proposal that the flow refines."
     )
     coupling: Literal["linear", "quadratic", "rational"] = "rational"
     bins: Annotated[int, Field(ge=2, le=128)] = 12
@@ -23,7 +23,7 @@ class FlowSettings(Section):
     depth: Annotated[int, Field(gt=0, le=16)] = 2
     activation: Literal["relu", "silu"] = "relu"
     encoding: Literal["direct", "one-hot", "one-blob"] = "direct"
-    loss: Literal["auto", "kl", "chi2", "exponential"] = "auto"
+    loss: Literal["auto", "kl", "chi2", "exponential", "tail"] = "auto"
     schedule: Literal["cosine", "constant", "exponential", "step"] = "cosine"
     rate: Annotated[float, Field(gt=0, le=1)] = 1e-2
     batch: Annotated[int, Field(ge=16, le=2**16)] = 512
