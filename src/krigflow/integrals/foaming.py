@@ -12,36 +12,36 @@ from krigflow.integrals.strata import POINTS, one_pass
 from krigflow.integrals.survey import Survey
 from krigflow.records import Array
 from krigflow.sampling.cells import Cells
-from krigflow.sampling.channel import Channel
-from krigflow.sampling.foam import Foam, through
+from krigflow.sampling.channels import Channels
+from krigflow.sampling.foam import Foam
 
 SHARES = (0.2, 0.5, 0.85)  # of the calls, spent by the end of each round
 MOST_CELLS = 2**15
 LARGEST_PILOT = 2**21
 
 
-def foam(survey: Survey, grid: Channel | None, until: int, calls: int) -> Candidate:
-    """Cells for an estimate from about `calls` calls: on the cube, from every stored point, or else under a grid."""
+def foam(survey: Survey, base: Channels, until: int, calls: int) -> Candidate:
+    """Cells for an estimate from about `calls` calls: on the cube, from every stored point, or else on a grid's numbers."""
     journal, start = survey.journal, survey.journal.calls
     most = int(np.clip(calls // POINTS // 4, 1, MOST_CELLS))
 
     def inner(uniform: Array) -> Array:
-        x, log_density = through(grid, uniform)
+        x, log_density = base.push(uniform)
         return survey.f(x) * np.exp(-log_density)
 
-    pool = [] if grid else survey.pool
-    cells = _grown(journal, pool, most) if pool else Cells.whole(survey.dimension)
+    pool = survey.pool if base.plain else []
+    cells = _grown(journal, pool, most) if pool else Cells.whole(base.width)
     for share in SHARES:
         searching = replace(cells, heights=cells.needs / cells.volumes)
         journal.draw("foam", inner, searching, max(start + int(share * (until - start)) - journal.calls, 1), pool)
         cells = _grown(journal, pool, most)
-    sampler, left = Foam(cells, grid), max(until - journal.calls, 4 * POINTS)
+    sampler, left = Foam(cells, base), max(until - journal.calls, 4 * POINTS)
     planned = max(min(calls, LARGEST_PILOT), POINTS * len(cells.low))
     pilot = journal.step("pilot", partial(one_pass, survey.f, sampler, planned, every=-(-planned // (left // 2))))
     journal.calls += pilot.calls
     trial = journal.draw("trial", survey.f, sampler, left - pilot.calls, [])
     rate = (1 + 1 / survey.dimension) / 2
-    overhead = 3e-8 * survey.dimension * (3 if grid else 1)
+    overhead = 3e-8 * survey.dimension * len(base.parts)
     return Candidate(
         sampler,
         trial,

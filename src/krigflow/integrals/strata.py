@@ -6,7 +6,7 @@ import numpy as np
 
 from krigflow.integrals.spectrum import Spectrum
 from krigflow.integrals.tally import OnCube, Tally, combined
-from krigflow.sampling.foam import Foam, through
+from krigflow.sampling.foam import Foam
 from krigflow.sampling.sampler import CHUNK
 
 POINTS = 4
@@ -36,8 +36,8 @@ def one_pass(f: OnCube, foam: Foam, calls: int, rng: np.random.Generator, *, eve
     for start in range(0, len(low), CHUNK // POINTS):
         part = slice(start, start + CHUNK // POINTS)
         uniform = rng.random((2, *low[part].shape))
-        x, log_grid = through(foam.grid, (low[part] + sides[part] * [uniform, 1 - uniform]).reshape(-1, low.shape[1]))
-        values[..., part] = (f(x) * np.exp(-log_grid)).reshape(2, 2, -1)
+        x, log_base = foam.base.push((low[part] + sides[part] * [uniform, 1 - uniform]).reshape(-1, low.shape[1]))
+        values[..., part] = (f(x) * np.exp(-log_base)).reshape(2, 2, -1)
     one, other = volumes * values.mean(axis=0)
     error, freedom = combined((one - other) / 2 * np.sqrt(every), 1)
     error = max(error, np.max(volumes * foam.cells.spreads[cells]))  # a step that no point happened to cross

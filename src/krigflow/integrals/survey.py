@@ -12,12 +12,12 @@ from krigflow.integrals.peaks import WIDTHS, hinted, patch
 from krigflow.integrals.pool import MOST_NUMBERS, Round, joined, largest, latest
 from krigflow.integrals.structure import MOST, restructure
 from krigflow.records import Array
-from krigflow.sampling.channel import Channel
 from krigflow.sampling.channels import Channels
 
 LESSON = 2**13  # points, unless one round has more
 SUSPECTS = 2**13
 UNUSUAL = 3
+KEPT = 1 / 4
 
 
 class Survey:
@@ -78,13 +78,15 @@ class Survey:
             if (settled and variance < enough) or (enough and stuck):
                 break
 
-    def grid(self) -> Channel:
-        """One channel along the axes, over all the mass that was found."""
+    def gridded(self) -> Channels:
+        """One grid along the axes, over all the mass. It would lose small peaks, so the channels keep a share."""
 
-        def fit(_: np.random.Generator) -> Channel:
+        def fit(_: np.random.Generator) -> Channels:
             lesson = self._lesson(16 * LESSON)
             claim = lesson.claim(np.ones(len(lesson.weights)))
-            return lesson.fit(claim, shearing=False) if claim else self.plain.parts[0]
+            if not claim:
+                return self.channels.frozen()
+            return self.channels.levelled().adding(lesson.fit(claim, shearing=False), 1 - KEPT).frozen()
 
         return self.journal.step("grid", fit)
 

@@ -14,7 +14,7 @@ from krigflow.integrals.journal import Journal, Memory, forgetful
 from krigflow.integrals.spectrum import Spectrum
 from krigflow.integrals.survey import Survey
 from krigflow.integrals.trained import History, Trained
-from krigflow.sampling.channels import DEFENCE, Channels
+from krigflow.sampling.channels import Channels
 from krigflow.study.integrals import MOST_TRAINING, Integration
 
 log = logging.getLogger(__name__)
@@ -84,8 +84,8 @@ class Trainer:
             method = self._next_method(budget)
         if method in ("foam", "vegas"):
             calls = 4 * budget if self.settings.goal else self.settings.limit
-            grid = survey.grid() if method == "vegas" else None
-            self.candidates[method] = foam(survey, grid, budget, min(calls, self.settings.limit))
+            base = survey.gridded() if method == "vegas" else survey.plain
+            self.candidates[method] = foam(survey, base, budget, min(calls, self.settings.limit))
         elif method == "flow":
             log.info("Training a flow")
             self.candidates[method], self.losses = refine(survey, self._base(), self.settings.flow, budget)
@@ -154,14 +154,11 @@ class Trainer:
         return "flow" if worth and not flat else "mixture"
 
     def _base(self) -> Channels:
-        """A flow learns a function best as it is, so it starts from the plainest proposal that is not far too broad."""
+        """A flow learns a function best as it is, so it starts from uniform points unless they are far too broad."""
         survey, start, trial = self.survey, self.settings.flow.start, self.candidates["mixture"].trial
         if start == "uniform" or (start == "auto" and trial.variance_under(survey.plain.log_density) < BROAD):
             return survey.plain
-        grid = survey.plain.adding(survey.grid(), 1 - DEFENCE)
-        if start == "grid" or (start == "auto" and trial.variance_under(grid.log_density) < BROAD / 30):
-            return grid
-        return survey.channels.frozen()
+        return survey.gridded() if start == "grid" else survey.channels.frozen()
 
     def _best(self) -> str:
         if self.settings.method in self.candidates:
