@@ -14,15 +14,21 @@ wildcard_constraints:
     level="[^/]+",
     name="[^/]+",
     step=r"\d+",
+    number=r"\d+",
 
 
-include: "rules/simulate.smk"
-include: "rules/ingest.smk"
-include: "rules/reduce.smk"
-include: "rules/surrogate.smk"
-include: "rules/predict.smk"
-include: "rules/optimize.smk"
-include: "rules/infer.smk"
+if study.fidelities:
+
+    include: "rules/simulate.smk"
+    include: "rules/ingest.smk"
+    include: "rules/reduce.smk"
+    include: "rules/surrogate.smk"
+    include: "rules/predict.smk"
+    include: "rules/optimize.smk"
+    include: "rules/infer.smk"
+
+
+include: "rules/integrate.smk"
 include: "rules/report.smk"
 
 

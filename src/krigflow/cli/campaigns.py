@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from krigflow.cli.integrals import show_integral, try_integrand
 from krigflow.errors import KrigflowError, suggest
 from krigflow.rounds.campaign import Campaign
 from krigflow.rounds.guards import check_simulators
@@ -36,13 +37,23 @@ def check_study(path: Path, trial: bool, tried: str | None = None) -> None:
         table = campaign.table(level.name).take(campaign.usable(level.name))
         rows = [f"{len(table)} rows, of which {table.failed.sum()} failed"] if level.data else []
         print(f"{level.name}: {'; '.join([*rows, 'has a simulator' if level.simulator else 'has no simulator'])}")
-    if trial or tried:
+    calling = trial and study.integrate and not study.integrate.integrand.surrogate
+    if calling:
+        try_integrand(study)
+    if tried or (trial and (campaign.fingerprints or not calling)):
         _try(study, tried)
     print(f"{path} is valid.")
 
 
 def show_status(path: Path) -> None:
     study = load_study(path)
+    if study.fidelities:
+        _show_runs(study)
+    if study.integrate:
+        show_integral(study)
+
+
+def _show_runs(study: Study) -> None:
     campaign = Campaign(study)
     ledger, width = Ledger.of(campaign), max(len(level.name) for level in study.fidelities) + 6
     print(f"{'level':{width}}" + "".join(f"{status:>10}" for status in ledger.counts(0)))

@@ -40,7 +40,7 @@ def init(example: str, folder: Path) -> None:
 @app.command()
 def check(
     study: StudyFile,
-    trial: Annotated[bool, typer.Option("--try", help="Also run the cheapest simulator once.")] = False,
+    trial: Annotated[bool, typer.Option("--try", help="Also run the cheapest simulator, and the integrand.")] = False,
     level: Annotated[str | None, typer.Option(metavar="NAME", help="Try this level's simulator instead.")] = None,
 ) -> None:
     """Validate a study and read its tables."""
@@ -74,7 +74,7 @@ def run(context: typer.Context, study: StudyFile) -> None:
 
 @app.command()
 def status(study: StudyFile) -> None:
-    """Show the runs made, failed and pending, the budget spent and the best so far."""
+    """Show the runs made, failed and pending, the budget spent, the best so far and the integral."""
     from krigflow.cli.campaigns import show_status
 
     show_status(study)

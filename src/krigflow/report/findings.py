@@ -1,4 +1,4 @@
-"""A study's artifacts, loaded."""
+"""The artifacts of a study's surrogate, and of the stages that use it, loaded."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -26,7 +26,6 @@ KINDS: dict[str, type] = {
 
 @dataclass(frozen=True)
 class Findings:
-    name: str
     model: Model
     validation: Validation
     ledger: Ledger
@@ -35,8 +34,8 @@ class Findings:
     inference: Inference | None = None
 
     @classmethod
-    def load(cls, name: str, paths: Mapping[str, Any]) -> "Findings":
-        return cls(name, **{key: load(paths[key], kind) for key, kind in KINDS.items() if key in paths})
+    def load(cls, paths: Mapping[str, Any]) -> "Findings":
+        return cls(**{key: load(paths[key], kind) for key, kind in KINDS.items() if key in paths})
 
     @property
     def latents(self) -> dict[str, LatentSpace]:

@@ -8,23 +8,27 @@ from scipy.special import bdtr
 from krigflow import __version__
 from krigflow.report.answer_figures import corner_figure, search_figure
 from krigflow.report.canvas import picture, styled
+from krigflow.report.contents import Contents
 from krigflow.report.findings import Findings
-from krigflow.report.summary import summary
+from krigflow.report.integral_figures import integral_figures
 from krigflow.report.surrogate_figures import latent_figure, output_figure
 from krigflow.study.space import Vector
+from krigflow.uncertainty.quadrature import within
 
 MOST_DRAWN = 12  # outputs
 
 
-def page(findings: Findings) -> str:
+def page(name: str, contents: Contents) -> str:
     pages = Environment(loader=PackageLoader("krigflow.report"), autoescape=True, undefined=StrictUndefined)
     pages.trim_blocks = pages.lstrip_blocks = True
-    pages.filters |= {"number": _number, "percent": _percent}
+    pages.filters |= {"number": _number, "percent": _percent, "count": "{:,}".format, "within": within}
     pages.tests["too_narrow"] = _too_narrow
     with styled():
-        figures = _figures(findings)
+        figures = _figures(contents.findings) if contents.findings else {}
+        drawn = integral_figures(contents.integral) if contents.integral else {}
+        figures |= {key: picture(figure) for key, figure in drawn.items()}
     template = pages.get_template("report.html")
-    return template.render(name=findings.name, version=__version__, figures=figures, **summary(findings))
+    return template.render(name=name, version=__version__, figures=figures, **contents.summary)
 
 
 def _figures(findings: Findings) -> dict[str, Any]:

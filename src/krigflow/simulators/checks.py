@@ -40,12 +40,14 @@ def check_call(study: Study, level: Fidelity) -> None:
     if not (simulator := level.simulator):
         return
     given, names = sources(simulator), list(level.values(dict.fromkeys(study.inputs)))
+    owner, resources = f'level "{level.name}"', level.resources
     _check_case(study, level, given)
     if simulator.python:
-        _check_function(study, level, simulator.python)
+        check_function(study.folder, owner, simulator.python)
     for command in filter(None, [simulator.command, simulator.extract]):
         _check_names(level, command, [*names, *PLACES])
-        _check_program(study, level, command, given)
+        words = arguments(command, simulator.constants, {"study": study.folder}, given)
+        check_program(study.folder, owner, words, given, provided=bool(resources.modules or resources.container))
     _check_names(level, level.resources.launcher or "", ["tasks", "threads", "study"])
     if (container := image(level.resources, study.folder)) and not container.exists():
         raise KrigflowError(f'{container}: the container of level "{level.name}" does not exist. Mend the path.')
@@ -76,15 +78,15 @@ def _check_case(study: Study, level: Fidelity, given: Mapping[str, Path]) -> Non
             raise KrigflowError(f'{path}: has {found[0].decode()}, and is not filled. Add "{name}" to `render`.')
 
 
-def _check_function(study: Study, level: Fidelity, call: str) -> None:
+def check_function(folder: Path, owner: str, call: str) -> None:
     file, _, function = call.rpartition(":")
-    source = (path := within(study.folder, file)).read_bytes()
+    source = (path := within(folder, file)).read_bytes()
     try:
         ast.parse(source)
     except SyntaxError as error:
         raise KrigflowError(f"{path}, line {error.lineno}: {error.msg}. Mend the Python.") from None
     if not re.search(rb"\b%s\b|import \*" % function.encode(), source):
-        raise KrigflowError(f'{path}: has no function "{function}". Mend `python` in level "{level.name}".')
+        raise KrigflowError(f'{path}: has no function "{function}". Mend `python` in {owner}.')
 
 
 def _check_names(level: Fidelity, command: str, known: Collection[str]) -> None:
@@ -101,20 +103,23 @@ def _check_names(level: Fidelity, command: str, known: Collection[str]) -> None:
                 )
 
 
-def _check_program(study: Study, level: Fidelity, command: str, given: Mapping[str, Path]) -> None:
-    def source(word: str) -> Path:
-        return given.get(os.path.normpath(word)) or within(study.folder, word)
+def check_program(
+    folder: Path, owner: str, words: list[str], given: Mapping[str, Path] = {}, *, provided: bool = False
+) -> None:
+    """A program that modules or a container have `provided` need not be on the PATH."""
 
-    assert level.simulator
-    program, *rest = arguments(command, level.simulator.constants, {"study": study.folder}, given)
+    def source(word: str) -> Path:
+        return given.get(os.path.normpath(word)) or within(folder, word)
+
+    program, *rest = words
     for script in (source(word) for word in rest[:1] if re.fullmatch(r"[^-{][^{]*\.(py|sh)", word)):
         if not script.is_file():
-            raise KrigflowError(f'{script}: the script of level "{level.name}" does not exist. Mend the path.')
+            raise KrigflowError(f"{script}: the script of {owner} does not exist. Mend the path.")
     if NAME.search(program):
         return
-    if "/" not in program and not (shutil.which(program) or level.resources.modules or level.resources.container):
-        log.warning('Level "%s": there is no program "%s" on this machine\'s PATH.', level.name, program)
-    ours = not program.startswith(("/", "~")) or Path(program).is_relative_to(study.folder)
+    if "/" not in program and not (shutil.which(program) or provided):
+        log.warning('There is no program "%s" on this machine\'s PATH, for %s.', program, owner)
+    ours = not program.startswith(("/", "~")) or Path(program).is_relative_to(folder)
     if "/" in program and ours and not os.access(path := source(program), os.X_OK):
         fault = "is not executable. Use chmod +x" if path.exists() else "does not exist. Mend the path"
-        raise KrigflowError(f'{path}: the command of level "{level.name}" {fault}.')
+        raise KrigflowError(f"{path}: the command of {owner} {fault}.")

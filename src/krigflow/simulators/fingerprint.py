@@ -25,7 +25,7 @@ SETTLED = 2  # seconds, within which a file can change again and keep its time s
 def fingerprint_of(study: Study, level: Fidelity) -> Fingerprint:
     """That of a level's simulator, with the modules and the container that provide its programs."""
     assert level.simulator
-    memo, resources = study.store_folder / "checksums", level.resources
+    memo, resources = study.checksums, level.resources
     parts = fingerprint(level.simulator, study.folder, memo)
     if resources.modules:
         parts["the modules"] = digest(resources.modules)

@@ -24,6 +24,11 @@ class Interruption(Exception):
 
 
 def load(file: Path, name: str, vectors: list[str]) -> Function:
+    function = imported(file, name)
+    return lambda inputs: function(inputs | {vector: np.array(inputs[vector]) for vector in vectors})
+
+
+def imported(file: Path, name: str) -> Callable[[Any], Any]:
     sys.path.insert(0, str(file.parent))
     sys.argv, sys.dont_write_bytecode = [str(file)], True  # cached bytecode can outlive a quick edit
     try:
@@ -32,11 +37,10 @@ def load(file: Path, name: str, vectors: list[str]) -> Function:
         module = importlib.util.module_from_spec(spec)
         sys.modules.setdefault(file.stem, module)
         spec.loader.exec_module(module)
-        function = getattr(module, name)
+        return getattr(module, name)
     except (Exception, SystemExit) as error:
         cause = " ".join(traceback.format_exception_only(error)[-1].split())
         sys.exit(f'{file}: cannot load "{name}" ({cause}). Mend the file, or the name.')
-    return lambda inputs: function(inputs | {vector: np.array(inputs[vector]) for vector in vectors})
 
 
 def call(function: Function, folder: str) -> int | str:

@@ -5,7 +5,8 @@ says which.
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import fields
 from functools import cache
 from pathlib import Path
@@ -28,11 +29,18 @@ T = TypeVar("T")
 
 def save(path: Path | str, content: object, *, seed: int = 0, sources: Iterable[Path | str] = ()) -> None:
     """Write a record, with the seed, package versions and checksums of the files that it was made from."""
+    with stamped(path, seed, sources) as file:
+        _write(file, content)  # a record's own `seed` takes the stamp's place
+
+
+@contextmanager
+def stamped(path: Path | str, seed: int, sources: Iterable[Path | str]) -> Iterator[h5py.File]:
+    """A new artifact to fill, which takes its name once it is whole."""
     checksums = json.dumps({str(source): checksum(Path(source)) for source in sources})
     stamp = {"format_version": FORMAT, "seed": seed, "package_versions": _versions(), "input_checksums": checksums}
     with atomically(Path(path)) as draft, h5py.File(draft, "w", track_order=True, libver=CHECKSUMMED) as file:
         file.attrs.update(stamp)
-        _write(file, content)  # a record's own `seed` takes the stamp's place
+        yield file
 
 
 def load(path: Path | str, kind: type[T]) -> T:
@@ -62,7 +70,7 @@ def _write(group: h5py.Group, value: Any) -> None:
     group.attrs["@type"] = type(value).__name__
     if isinstance(value, dict):
         group.attrs["@keys"] = json.dumps(list(value))
-        parts = {_escape(key): part for key, part in value.items()}
+        parts = {escape(key): part for key, part in value.items()}
     elif isinstance(value, tuple):
         parts = {str(index): part for index, part in enumerate(value)}
     else:
@@ -92,11 +100,11 @@ def _read(group: h5py.Group) -> Any:
 
     kind = group.attrs["@type"]
     if kind == "dict":
-        return {key: part(_escape(key)) for key in json.loads(group.attrs["@keys"])}
+        return {key: part(escape(key)) for key in json.loads(group.attrs["@keys"])}
     if kind == "tuple":
         return tuple(part(str(index)) for index in range(sum(map(str.isdigit, [*group, *group.attrs]))))
     return TYPES[kind](**{field.name: part(field.name) for field in fields(TYPES[kind])})
 
 
-def _escape(key: str) -> str:
+def escape(key: str) -> str:
     return quote(key, safe=" ").replace(".", "%2E")

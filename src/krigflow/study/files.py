@@ -50,7 +50,7 @@ def load_study(path: Path | str, overrides: dict[str, Any] | None = None) -> Stu
         first = min(error.errors(), key=lambda details: details["type"] != "extra_forbidden")
         raise KrigflowError(_describe(path, first)) from None
     for key in ("outputs", "fidelities"):
-        if not getattr(study, key):
+        if not (getattr(study, key) or study.only_integrates):
             raise KrigflowError(f"{path}: `{key}` is missing or empty. Add it.")
     return study
 

@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from krigflow.errors import suggest
+from krigflow.study.integrate import Integrate
 from krigflow.study.levels import Fidelity
 from krigflow.study.space import Column
 from krigflow.study.stages import Infer, Optimize, Predict, Reduce, Surrogate
@@ -35,6 +36,7 @@ class Study(Section):
     predict: Predict | None = None
     optimize: Optimize | None = None
     infer: Infer | None = None
+    integrate: Integrate | None = None
 
     _folder: Path = Path()
 
@@ -62,11 +64,22 @@ class Study(Section):
 
     @property
     def vectors(self) -> list[str]:
-        return [name for name, spec in self.inputs.items() if spec.size]
+        return [name for name, spec in self.inputs.items() if spec.samples]
+
+    @property
+    def only_integrates(self) -> bool:
+        """Whether it asks for nothing that needs outputs and fidelities."""
+        others = [self.outputs, self.fidelities, self.reduce, self.predict, self.optimize, self.infer]
+        return bool(self.integrate) and not any(others) and "surrogate" not in self.model_fields_set
 
     @property
     def store_folder(self) -> Path:
         return within(self.folder, self.store or f"runs/{self.name}")
+
+    @property
+    def checksums(self) -> Path:
+        """The folder in which those of large files are kept."""
+        return self.store_folder / "checksums"
 
     @property
     def top(self) -> Fidelity:
@@ -131,6 +144,19 @@ class Study(Section):
             if name in self.outputs and (search.explore or np.ptp(constraint.ends) == 0):
                 cause = "`explore` limits only inputs" if search.explore else "no run hits an exact value"
                 raise Mistake(f"{cause}. Give a range to a search for the best run.", *place, name)
+        return self
+
+    @model_validator(mode="after")
+    def _integral_is_possible(self) -> Self:
+        for name, spec in self.inputs.items():
+            if spec.size and not spec.samples and self.fidelities:
+                raise Mistake("a surrogate needs both `size` and `samples`, a table of examples.", "inputs", name)
+            if spec.samples and self.integrate:
+                mend = "Give it `bounds` and no `samples`, in a study with no fidelities."
+                raise Mistake(f"a vector known through examples has no volume to integrate. {mend}", "inputs", name)
+        if self.integrate and (output := self.integrate.integrand.surrogate):
+            scalars = [name for name, spec in self.outputs.items() if not spec.size]
+            _known([output], scalars, "a scalar output", "integrate", "integrand", "surrogate")
         return self
 
     @model_validator(mode="after")

@@ -22,6 +22,14 @@ def one_command(command: str) -> str:
     return command
 
 
+def _function(call: str, info: ValidationInfo) -> str:
+    file, _, function = call.rpartition(":")
+    if not file or not function.isidentifier():
+        raise Mistake('write the file and the function as "FILE.py:FUNCTION".')
+    existing(file, info)  # type: ignore[arg-type]
+    return call
+
+
 def _inside(name: str) -> str:
     path = PurePosixPath(name)
     if path.is_absolute() or ".." in path.parts or not path.parts or "\0" in name:
@@ -50,6 +58,7 @@ def _by_name(value: Any) -> Any:
 
 
 Command = Annotated[str, AfterValidator(one_command)]
+Function = Annotated[str, AfterValidator(_function)]
 Inside = Annotated[str, AfterValidator(_inside)]
 Patterns = Annotated[list[Inside], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
 Templates = Annotated[
@@ -74,7 +83,7 @@ class Server(Section):
 class Simulator(Section):
     """A Python function, a command that reads `{parameters}` and writes `{results}`, or a UM-Bridge server."""
 
-    python: str | None = Field(None, description="FILE.py:FUNCTION")
+    python: Function | None = Field(None, description="FILE.py:FUNCTION")
     command: Command | None = None
     umbridge: Server | None = None
     constants: dict[str, float | int | str | bool | list[int | float]] = {}
@@ -89,16 +98,6 @@ class Simulator(Section):
     timeout: Positive | None = Field(None, description="Seconds after which a run counts as failed.")
     version: str = "1"
     keep_runs: bool = False
-
-    @field_validator("python")
-    @classmethod
-    def _names_a_function(cls, python: str | None, info: ValidationInfo) -> str | None:
-        if python is not None:
-            file, _, function = python.rpartition(":")
-            if not file or not function.isidentifier():
-                raise Mistake('write the file and the function as "FILE.py:FUNCTION".')
-            existing(file, info)  # type: ignore[arg-type]
-        return python
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

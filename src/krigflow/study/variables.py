@@ -46,7 +46,10 @@ class Distribution(Section):
 
 
 class Input(Section):
-    """A number (`bounds`, `distribution` or both), a choice (`choices`) or a vector (`size` and `samples`)."""
+    """A number (`bounds`, `distribution` or both), a choice (`choices`) or a vector (`size` and `samples`).
+
+    With `size` and `bounds` alone, it is that many axes of an integral.
+    """
 
     bounds: tuple[float, float] | None = None
     scale: Literal["linear", "log"] = "linear"
@@ -63,8 +66,8 @@ class Input(Section):
         vector = self.size or self.samples
         if sum(map(bool, [self.distribution or (self.bounds and not vector), self.choices, vector])) != 1:
             raise Mistake("give one of: `bounds` or `distribution`; `choices`; `size` with `samples`.")
-        if bool(self.size) != bool(self.samples):
-            raise Mistake("a vector needs both `size` and `samples`, a table of examples.")
+        if vector and not (self.size and (self.samples or self.bounds)):
+            raise Mistake("a vector needs both `size` and `samples`, a table of examples; or to integrate, `bounds`.")
         if self.bounds and not self.bounds[0] < self.bounds[1]:
             raise Mistake("the lower bound must be below the upper. Write [lower, upper].", "bounds")
         if self.scale == "log" and self.bounds and self.bounds[0] <= 0:
@@ -115,6 +118,10 @@ class Input(Section):
         low, high = self.bounds or self.distribution.support()  # type: ignore[union-attr]
         step = self.step or float(self.integer)
         return Number(self.column(name), low, high, self.scale == "log", step, law, bool(self.bounds))
+
+    def axes(self, name: str) -> list[Number | Choice]:
+        """An axis for each of its columns."""
+        return list(map(self.model_copy(update={"size": None}).axis, self.column(name).headers))
 
 
 class Output(Section):

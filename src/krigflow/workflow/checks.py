@@ -17,6 +17,7 @@ from krigflow.storage.tables import read_inputs, read_values
 from krigflow.study.levels import MOST_RUNS, Fidelity
 from krigflow.study.model import Study
 from krigflow.study.region import bounds_of
+from krigflow.workflow.integrands import check_integrand
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +25,10 @@ log = logging.getLogger(__name__)
 def check(campaign: Campaign) -> list[tuple[str, str]]:
     """Raise the first mistake. Returns what `check_simulators` does."""
     study = campaign.study
+    if study.integrate:
+        check_integrand(study)
+    if not study.fidelities:
+        return []
     for level in study.fidelities:
         _check_table(campaign, level)
         check_call(study, level)

@@ -43,6 +43,11 @@ class Job:
         """The level that the job's wildcard names."""
         return next(level for level in self.study.fidelities if slug(level.name) == self.snakemake.wildcards.level)
 
+    @property
+    def index(self) -> int:
+        """The shard or candidate that the job's wildcard names."""
+        return int(self.snakemake.wildcards.number)
+
     def load(self, name: str, kind: type[T]) -> T:
         from krigflow.storage.artifacts import load
 

@@ -13,7 +13,7 @@ from krigflow.workflow.job import show_progress
 from krigflow.workflow.plan import Plan
 from krigflow.workflow.proposals import write_proposals
 from krigflow.workflow.ranks import remember_allocation
-from krigflow.workflow.shipped import ROOT
+from krigflow.workflow.shipped import FITTED, ROOT
 from krigflow.workflow.site import Site
 
 _held: list[FileLock] = []  # until the process ends
@@ -44,6 +44,8 @@ def launch(workflow: Any, config: dict[str, Any]) -> Plan:
 
 
 def _prepare(plan: Plan) -> None:
+    for stage in () if plan.study.fidelities else plan.site.targets.intersection(FITTED):
+        raise KrigflowError(f'The stage "{stage}" needs `outputs` and `fidelities`. Add them, or ask for "integrate".')
     store = plan.campaign.store
     consents = check(plan.campaign)
     try:
@@ -57,4 +59,5 @@ def _prepare(plan: Plan) -> None:
         store.add_consent(*pair)
     plan.orphans.sweep(plan.campaign)
     os.environ["KRIGFLOW_PYTHON"] = sys.executable  # for the commands of profiles/generic
-    write_proposals(plan.campaign, plan.results)
+    if plan.study.fidelities:
+        write_proposals(plan.campaign, plan.results)

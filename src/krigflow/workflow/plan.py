@@ -16,6 +16,7 @@ from krigflow.study.levels import Fidelity
 from krigflow.study.model import Study
 from krigflow.study.resources import Resources
 from krigflow.study.stages import Reduce
+from krigflow.workflow.integral_plan import IntegralPlan
 from krigflow.workflow.loop import Loop
 from krigflow.workflow.orphans import Orphans, claim
 from krigflow.workflow.packs import Pack, minutes
@@ -37,6 +38,7 @@ class Plan:
         patience = study.optimize.patience if study.optimize and study.optimize.batch > 1 else None
         self.design = Loop("design", "design", lambda: self.campaign, site, self.orphans)
         self.search = Loop(STAGE, "propose", lambda: self.campaign, site, self.orphans, patience, self._has_room)
+        self.integral = IntegralPlan(study, self.settings, self.write)
 
     @property
     def campaign(self) -> Campaign:
@@ -59,6 +61,8 @@ class Plan:
 
         def steps(_: Any) -> list[str]:
             self._count_gpus()
+            if not self.study.fidelities or (stage == "integrate" and not self.integral.model):
+                return []
             if stage == "reduce":
                 fields = self.study.reduce.keys() & self.study.outputs.keys()
                 return self.design.steps() or self.await_design(*map(self._source, fields))
@@ -73,16 +77,20 @@ class Plan:
         study, results = self.study, self.results
         if stage == "reduce":
             return [results.latent(name) for name in self.reduced.values()]
-        if stage == "ingest" or not self.fittable:
-            return [results.runs(level.name) for level in study.fidelities]
+        if stage == "integrate" and not self.integral.model:
+            return self.integral.files
+        if stage == "ingest" or (study.fidelities and not self.fittable):
+            integral = self.integral.files if stage == "report" and not self.integral.model else []
+            return [results.runs(level.name) for level in study.fidelities] + integral
         names = {
             "surrogate": ["surrogate.h5", "surrogate/validation.h5"],
             "predict": ["predictions.csv"] * bool(study.predict),
             "optimize": ["history.csv"] * bool(study.optimize) + ["pareto.csv"] * self.has_front,
             "infer": ["posterior.csv"] * bool(study.infer),
+            "integrate": [],
             "report": ["report.html", "summary.json"],
         }
-        return [results / name for name in names[stage]]
+        return [results / name for name in names[stage]] + self.integral.files * (stage in ("integrate", "report"))
 
     def await_design(self, *levels: Fidelity) -> list[str]:
         """The checkpoints that stand between now and the end of these levels' initial designs."""
@@ -162,16 +170,19 @@ class Plan:
 
     def report(self) -> dict[str, Any]:
         study, results = self.study, self.results
-        names = {"model": "surrogate.h5", "validation": "surrogate/validation.h5", "ledger": "optimize/ledger.h5"}
+        inputs = self.integral.findings
         for key, name, section in [
+            ("model", "surrogate.h5", study.fidelities),
+            ("validation", "surrogate/validation.h5", study.fidelities),
+            ("ledger", "optimize/ledger.h5", study.fidelities),
             ("predictions", "predict/predictions.h5", study.predict),
             ("progress", "optimize/progress.h5", study.optimize),
             ("inference", "infer/posterior.h5", study.infer),
         ]:
-            names |= {key: name} if section else {}
-        tables = [*self.target("predict"), results / "history.csv", *self.target("infer")]
-        inputs = {key: results / name for key, name in names.items()}
-        return inputs | {"settings": self.write("report", {"from": list(names)}), "tables": tables}
+            inputs |= {key: results / name} if section else {}
+        history = [results / "history.csv"] * bool(study.fidelities)
+        tables = [*self.target("predict"), *history, *self.target("infer")]
+        return inputs | {"settings": self.write("report", {"from": list(inputs)}), "tables": tables}
 
     @property
     def fitting(self) -> str:
@@ -198,7 +209,7 @@ class Plan:
 
     def _count_gpus(self) -> None:
         study = self.study
-        parts = [*study.fidelities, *study.reduce.values(), study.surrogate, study.optimize, study.infer]
+        parts = [*study.fidelities, *study.reduce.values(), study.surrogate, study.optimize, study.infer, study.integrate]
         self.site.count_gpus(max(part.resources.gpu for part in parts if part))
 
     def _source(self, field: str) -> Fidelity:

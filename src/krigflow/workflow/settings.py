@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from krigflow import __version__
 from krigflow.rounds.campaign import Campaign
 from krigflow.rounds.standing import Standing
+from krigflow.simulators.fingerprint import fingerprint
 from krigflow.storage.files import checksum, digest
 from krigflow.study.model import Study
 from krigflow.study.stages import Method
@@ -44,6 +45,22 @@ class Settings:
 
     def infer(self) -> dict[str, Any]:
         return self._plain(seed=self.study.seed, infer=self.study.infer)
+
+    def train(self) -> dict[str, Any]:
+        """The inputs are listed, since their order is that of the integrand's columns."""
+        study, stage = self.study, self.study.integrate
+        assert stage
+        origin, axes = stage.integrand, sum(column.width for column in study.input_columns)
+        parts = origin.surrogate, origin.version, fingerprint(origin.simulator, study.folder, study.checksums)
+        inputs, over = list(study.inputs.items()), stage.scan and list(stage.scan.ranges(stage.flow).items())
+        training = stage.for_training(axes)
+        return self._plain(seed=study.seed, inputs=inputs, integrand=parts, training=training, over=over)
+
+    def estimate(self) -> dict[str, Any]:
+        return self.integrate("limit", "goal", "shards")
+
+    def integrate(self, *keys: str) -> dict[str, Any]:
+        return self._plain(**{key: getattr(self.study.integrate, key) for key in keys})
 
     def standing(self, campaign: Campaign) -> Standing:
         assert self.study.optimize

@@ -4,4 +4,5 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1]
 ROOT = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parents[1]
-STAGES = ("ingest", "reduce", "surrogate", "predict", "optimize", "infer", "report")
+FITTED = ("ingest", "reduce", "surrogate", "predict", "optimize", "infer")  # the stages that need fidelities
+STAGES = (*FITTED, "integrate", "report")
