@@ -30,6 +30,19 @@ def high(p):
     counted("high", p)
     return {"y": truth(p)}
 """
+PEAK = """
+from pathlib import Path
+import numpy as np
+
+def f(x):
+    with open("calls.log", "a") as calls:
+        calls.write(f"[{len(x)}]\\n")
+    if Path("limit").exists() and len(Path("calls.log").read_text().split()) > int(Path("limit").read_text()):
+        raise OSError("no licence")
+    value = float(Path("card.dat").read_text()) * np.exp(-50 * ((x - 0.5) ** 2).sum(axis=1)) * 50 / np.pi
+    momenta = np.outer(x[:, 0], np.ones(12)).reshape(-1, 3, 4)
+    return {"value": value, "momenta": momenta, "ids": [11, -11, 23], "colours": [[0, 0]] * 3, "scale": 91.0}
+"""
 
 
 class Bench:
@@ -95,6 +108,32 @@ class Bench:
 
     def summary(self):
         return json.loads((self.results / "summary.json").read_text())
+
+
+class Peak(Bench):
+    """A study that only integrates a normal peak, whose mass is in a run card."""
+
+    def __init__(self, folder):
+        self.folder, self.results = folder, folder / "results" / "peak"
+        (folder / "peak.py").write_text(PEAK)
+        (folder / "card.dat").write_text("2")
+        self.stage = {"integrand": {"python": "peak.py:f", "depends": "card.dat"}, "method": "mixture"}
+        self.stage |= {"train_calls": 4000, "calls": 4096, "shards": 2}
+        self.study = {"name": "peak", "inputs": {"x <$>": {"size": 2, "bounds": [0, 1]}}, "integrate": self.stage}
+
+    def load(self, **stage):
+        from krigflow.study.files import load_study
+
+        self.stage |= stage
+        return load_study(self.save())
+
+    def count(self):
+        return sum(size for (size,) in self.calls())
+
+
+@pytest.fixture
+def peak(bench):
+    return Peak(bench.folder)
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from krigflow.integrals.integrand import details
+from krigflow.report.digits import with_error
 from krigflow.study.model import Study
 from krigflow.workflow.integrands import opened
 from krigflow.workflow.results import Results
@@ -28,12 +29,12 @@ def try_integrand(study: Study) -> None:
 def show_integral(study: Study) -> None:
     from krigflow.storage.artifacts import load
     from krigflow.storage.checkpoints import Stock, stale
-    from krigflow.uncertainty.quadrature import Estimate, within
+    from krigflow.uncertainty.quadrature import Estimate
     from krigflow.workflow.trainings import Trainings
 
     if _is_current(study):
         found = load(Results(study) / "integrate/integral.h5", Estimate).integral
-        print(f"The integral is {within(found.value, found.error)} +- {found.error:.2g}, by {found.method}.")
+        print(f"The integral is {with_error(found.value, found.error)}, by {found.method}.")
         if found.doubt:
             print(f"Its error cannot be trusted: {found.doubt}.")
     else:

@@ -103,7 +103,8 @@ def _scan(ranking: Ranking) -> Figure:
         values = [flow[name] for flow in ranking.settings]
         numeric = all(type(value) in (int, float) for value in values)
         panel.scatter(values if numeric else list(map(str, values)), ranking.errors, c=colours, s=22)
-        panel.xaxis.set_major_locator(MaxNLocator(4, integer=not isinstance(values[0], float)))
+        if numeric:
+            panel.xaxis.set_major_locator(MaxNLocator(4, integer=not isinstance(values[0], float), min_n_ticks=1))
         panel.set(xlabel=name, xmargin=0.15)
     for panel in grid.flat[len(names) :]:
         panel.remove()

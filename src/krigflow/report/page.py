@@ -9,11 +9,11 @@ from krigflow import __version__
 from krigflow.report.answer_figures import corner_figure, search_figure
 from krigflow.report.canvas import picture, styled
 from krigflow.report.contents import Contents
+from krigflow.report.digits import rounded
 from krigflow.report.findings import Findings
 from krigflow.report.integral_figures import integral_figures
 from krigflow.report.surrogate_figures import latent_figure, output_figure
 from krigflow.study.space import Vector
-from krigflow.uncertainty.quadrature import within
 
 MOST_DRAWN = 12  # outputs
 
@@ -21,7 +21,7 @@ MOST_DRAWN = 12  # outputs
 def page(name: str, contents: Contents) -> str:
     pages = Environment(loader=PackageLoader("krigflow.report"), autoescape=True, undefined=StrictUndefined)
     pages.trim_blocks = pages.lstrip_blocks = True
-    pages.filters |= {"number": _number, "percent": _percent, "count": "{:,}".format, "within": within}
+    pages.filters |= {"number": _number, "percent": _percent, "count": "{:,}".format, "rounded": rounded}
     pages.tests["too_narrow"] = _too_narrow
     with styled():
         figures = _figures(contents.findings) if contents.findings else {}

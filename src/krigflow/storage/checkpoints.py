@@ -84,21 +84,24 @@ class Stock(NamedTuple):
         files = list(folder.glob("*.h5"))
         return cls(folder, len(files), sum(map(_seconds, files)), sum(file.stat().st_size for file in files) / 1e6)
 
+    @property
+    def family(self) -> str:
+        """The name of its shared folder, which a flow's has before a dash."""
+        return self.folder.name.partition("-")[0]
+
     def __str__(self) -> str:
         return f"{self.steps} steps in {self.folder} ({self.seconds:.0f} s of work, {self.megabytes:.1f} MB)"
 
 
 def stale(root: Path, current: Collection[Path]) -> list[Stock]:
-    """The trainings under `root` that are not current. That of a flow is named after the shared one, and a dash."""
     return [Stock.of(folder) for folder in sorted(root.glob("*/")) if folder not in current]
 
 
 def sweep(root: Path, current: Collection[Path], dear: float = DEAR) -> None:
-    """Delete stale checkpoints that are quick to make again, unless dear ones follow from them."""
+    """Delete the stale checkpoints that are quick to make again. A shared folder and its flows' count as one."""
     stocks = stale(root, current)
-    kept = [stock.folder.name for stock in stocks if stock.seconds >= dear]
     for stock in stocks:
-        if any(name.startswith(stock.folder.name) for name in kept):
+        if sum(other.seconds for other in stocks if other.family == stock.family) >= dear:
             log.info("An earlier training has %s. Delete that folder if you will not go back to it.", stock)
         else:
             shutil.rmtree(stock.folder, ignore_errors=True)

@@ -40,9 +40,3 @@ def surrogate_error(model: Model, output: str, domain: Domain, seed: int) -> flo
     noisy, smooth = (model.outputs[output].gaussian(features, noisy).variance[:, 0] for noisy in (True, False))
     variance = weights @ model.covariance(x, output=output) @ weights - weights**2 @ (noisy - smooth)
     return float(np.sqrt(max(variance, 0)))
-
-
-def within(value: float, error: float) -> str:
-    """A value, to the digits that its error leaves meaningful."""
-    digits = int(np.clip(np.floor(np.log10(abs(value) or error)) - np.floor(np.log10(error)) + 2, 2, 16))
-    return f"{value:#.{digits}g}".replace(".e", "e").rstrip(".")

@@ -209,7 +209,14 @@ class Plan:
 
     def _count_gpus(self) -> None:
         study = self.study
-        parts = [*study.fidelities, *study.reduce.values(), study.surrogate, study.optimize, study.infer, study.integrate]
+        parts = [
+            *study.fidelities,
+            *study.reduce.values(),
+            study.surrogate,
+            study.optimize,
+            study.infer,
+            study.integrate,
+        ]
         self.site.count_gpus(max(part.resources.gpu for part in parts if part))
 
     def _source(self, field: str) -> Fidelity:

@@ -11,11 +11,12 @@ from krigflow.integrals.census import Census
 from krigflow.integrals.integral import Integral
 from krigflow.integrals.tally import Tally
 from krigflow.integrals.trained import Trained
+from krigflow.report.digits import with_error
 from krigflow.storage import events, leshouches
 from krigflow.storage.artifacts import load
 from krigflow.study.integrate import Beams
 from krigflow.study.model import Study
-from krigflow.uncertainty.quadrature import Estimate, surrogate_error, within
+from krigflow.uncertainty.quadrature import Estimate, surrogate_error
 from krigflow.workflow.integrands import domain_of, opened
 from krigflow.workflow.results import Results
 
@@ -38,7 +39,7 @@ def merge_tallies(study: Study, trained: Trained, tallies: Sequence[Tally]) -> E
     if output := study.integrate.integrand.surrogate:
         unknown = surrogate_error(load(Results(study) / "surrogate.h5", Model), output, trained.domain, study.seed)
     merged = Estimate.of(Integral.of(trained, tallies, study.integrate.goal), unknown)
-    log.info("The integral is %s +- %.2g", within(merged.integral.value, merged.integral.error), merged.integral.error)
+    log.info("The integral is %s", with_error(merged.integral.value, merged.integral.error))
     return merged
 
 
@@ -60,9 +61,10 @@ def merge_events(study: Study, merged: Estimate, shards: Sequence[Name], path: N
     value, error = census.estimate(ceiling)
     if not census.agrees(ceiling, integral.value, merged.sampling_error):
         log.warning(
-            "The events give an integral of %.6g +- %.2g, which disagrees with %.6g. Check that the integrand gives "
-            "the same value at the same point in every process, or allow more calls.",
-            *(value, error, integral.value),
+            "The events give an integral of %s, which disagrees with %s. Check that the integrand gives the same "
+            "value at the same point in every process, or allow more calls.",
+            with_error(value, error),
+            with_error(integral.value, merged.sampling_error),
         )
     with events.writing(path, study.seed, sources) as file:
         for batch in (batch for shard in shards for batch in events.batches(shard)):
