@@ -27,6 +27,10 @@ if study.fidelities:
     include: "rules/optimize.smk"
     include: "rules/infer.smk"
 
+else:
+
+    include: "rules/unfitted.smk"
+
 
 include: "rules/integrate.smk"
 include: "rules/report.smk"

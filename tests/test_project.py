@@ -50,7 +50,7 @@ def test_links_lead_somewhere(page):
 
 def test_the_schema_and_the_reference_have_every_key():
     assert (ROOT / "config/schema.json").read_text().strip() == schema(), "run `make schema`"
-    pages = ["config/README.md", "docs/simulators.md", "docs/clusters.md", "docs/events.md"]
+    pages = ["config/README.md", "docs/simulators.md", "docs/clusters.md", "docs/events.md", "docs/flows.md"]
     described, reference = Study.model_json_schema(), "".join((ROOT / page).read_text() for page in pages)
     sections = [described, *(part for name, part in described["$defs"].items() if name not in ("Reading", "Source"))]
     assert [key for part in sections for key in part["properties"] if f"`{key}`" not in reference] == []

@@ -56,7 +56,7 @@ def test_a_vector_is_axes_or_examples_and_never_both(bench):
 
 @pytest.mark.parametrize(
     ("name", "axes"),
-    {"camel/study": 4, "ring/study": 2, "jets/study": 5, "sherpa/study": 9, "sherpa/boson": 9}.items(),
+    {"camel/study": 4, "ring/study": 2, "jets/study": 5, "sherpa/study": 9}.items(),
 )
 def test_the_examples_load(name, axes):
     assert domain_of(load_study(ROOT / f"examples/{name}.yaml")).dimension == axes

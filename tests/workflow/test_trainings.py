@@ -81,9 +81,10 @@ def test_candidates_share_their_survey_and_resume_their_flows(peak):
     surveyed, candidates = peak.count(), [trainings.train(index) for index in (0, 1)]
     assert surveyed > 1000
     assert peak.count() == surveyed + sum(one.calls - surveyed for one in candidates)
-    assert not np.array_equal(*map(draws, candidates))
+    assert not np.array_equal(*(one.history.losses for one in candidates))
     max(trainings.folders[2].glob("flow-teach*")).unlink()
-    np.testing.assert_array_equal(draws(trainings.train(1)), draws(candidates[1]))
+    np.testing.assert_array_equal((resumed := trainings.train(1)).history.losses, candidates[1].history.losses)
+    np.testing.assert_array_equal(draws(resumed), draws(candidates[1]))
 
 
 def test_training_without_a_flow_imports_no_tensorflow(peak):

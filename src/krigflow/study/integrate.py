@@ -108,4 +108,4 @@ class Integrate(Integration):
         while celled and calls > 4 * self.share:
             calls //= 4
         own = {"method": method, "train_calls": budget, "calls": calls, "tolerance": None if self.scan else self.goal}
-        return Integration(**{key: getattr(self, key) for key in Integration.model_fields} | own)
+        return Integration.model_validate({key: getattr(self, key) for key in Integration.model_fields} | own)

@@ -11,8 +11,6 @@ from krigflow.integrals.integral import Integral
 from krigflow.records import record
 from krigflow.sampling.sampler import Scramble
 
-POINTS = 1024
-
 
 @record
 class Estimate:
@@ -30,13 +28,13 @@ class Estimate:
         return cls(whole, integral.error, surrogate_error)
 
 
-def surrogate_error(model: Model, output: str, domain: Domain, seed: int) -> float:
+def surrogate_error(model: Model, output: str, domain: Domain, seed: int, points: int = 1024) -> float:
     """The posterior deviation of an output's integral: sqrt(w C w), over Sobol points with weights w and covariance C.
 
     The scatter of runs averages out of an integral, so it is taken off the diagonal.
     """
-    x, volumes = domain.at(np.vstack(list(Scramble(domain.dimension, np.random.default_rng([seed, 3])).next(POINTS))))
-    weights, features = np.broadcast_to(volumes, POINTS) / POINTS, model.space.features(x)
+    x, volumes = domain.at(np.vstack(list(Scramble(domain.dimension, np.random.default_rng([seed, 3])).next(points))))
+    weights, features = np.broadcast_to(volumes, points) / points, model.space.features(x)
     noisy, smooth = (model.outputs[output].gaussian(features, noisy).variance[:, 0] for noisy in (True, False))
     variance = weights @ model.covariance(x, output=output) @ weights - weights**2 @ (noisy - smooth)
     return float(np.sqrt(max(variance, 0)))

@@ -2,7 +2,8 @@
 
 import os
 import sys
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NoReturn
 
 from filelock import FileLock, Timeout
 
@@ -13,7 +14,7 @@ from krigflow.workflow.job import show_progress
 from krigflow.workflow.plan import Plan
 from krigflow.workflow.proposals import write_proposals
 from krigflow.workflow.ranks import remember_allocation
-from krigflow.workflow.shipped import FITTED, ROOT
+from krigflow.workflow.shipped import ROOT
 from krigflow.workflow.site import Site
 
 _held: list[FileLock] = []  # until the process ends
@@ -43,9 +44,13 @@ def launch(workflow: Any, config: dict[str, Any]) -> Plan:
     return plan
 
 
+def refusal(stage: str) -> Callable[[Any], NoReturn]:
+    """The input function of a stage that needs fidelities, in a study that has none."""
+    message = f'Error: The stage "{stage}" needs `outputs` and `fidelities`. Add them, or ask for "integrate".'
+    return lambda _: sys.exit(message)
+
+
 def _prepare(plan: Plan) -> None:
-    for stage in () if plan.study.fidelities else plan.site.targets.intersection(FITTED):
-        raise KrigflowError(f'The stage "{stage}" needs `outputs` and `fidelities`. Add them, or ask for "integrate".')
     store = plan.campaign.store
     consents = check(plan.campaign)
     try:

@@ -26,11 +26,6 @@ class Site:
         """The cores that jobs share on this machine; None on a cluster."""
         return self.workflow.cores if self.workflow.local_exec else None
 
-    @property
-    def targets(self) -> set[str]:
-        """The rules and files that the user named."""
-        return set(getattr(self.workflow.dag_settings, "targets", ()))
-
     def passed(self, step: str) -> bool:
         """Whether Snakemake has seen the checkpoint with this output end."""
         return step in self.workflow.checkpoints.created_output
