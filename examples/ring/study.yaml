@@ -5,5 +5,6 @@ inputs:
   y: {bounds: [0, 1]}
 integrate:
   integrand: {python: "ring.py:ring"}
+  train_calls: 1e6
   tolerance: 1e-4
   events: 10000

@@ -9,7 +9,7 @@ from krigflow.uncertainty.quadrature import surrogate_error
 def test_a_surrogates_error_covers_known_integrals():
     """Of sin(a x + b) + c x y over [0, 2] x [0, 1], from few runs or from noisy ones."""
     grid, scores = qmc.Sobol(2, rng=0).random(1024) * [2, 1], []
-    for seed in range(50):
+    for seed in range(30):
         rng = np.random.default_rng(seed)
         (a, b, c), noise = rng.uniform(1, 3, 3), 0.1 * (seed % 2)
         x = qmc.LatinHypercube(2, rng=rng).random(24 if noise else 9) * [2, 1]

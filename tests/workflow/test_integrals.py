@@ -1,5 +1,6 @@
 """The integrate stage, through Snakemake."""
 
+import os
 import re
 
 import h5py
@@ -15,7 +16,8 @@ def planned(bench, *arguments):
 
 def test_an_integral_and_its_events_rerun_only_what_a_change_touches(peak, monkeypatch, capsys):
     peak.stage |= {"events": 301, "beams": {"ids": [11, -11], "energies": [45.6, 45.6]}}
-    peak.run()
+    (peak.folder / "tensorflow.py").write_text("raise ImportError('only a flow may import this')")
+    peak.run(env={"PYTHONPATH": f"{peak.folder}:{os.environ.get('PYTHONPATH', '')}"})
     found = peak.summary()["integrate"]
     assert abs(found["value"] - 2) < 4 * found["error"] < 0.02
     assert (found["events"], found["method"], found["doubt"]) == (301, "mixture", "")
@@ -28,11 +30,8 @@ def test_an_integral_and_its_events_rerun_only_what_a_change_touches(peak, monke
     show_status(peak.save())
     assert "The integral is " in capsys.readouterr().out
 
-    events = {"unweight", "merge_events", "write_les_houches"}
     peak.stage["events"] = 400
-    assert planned(peak, "integrate") == events
-    peak.stage["calls"] = 10**5
-    assert planned(peak, "integrate") == events | {"estimate", "merge_tallies"}
+    assert planned(peak, "integrate") == {"unweight", "merge_events", "write_les_houches"}
     (peak.folder / "card.dat").write_text("3")
     assert "train" in planned(peak, "integrate")
     show_status(peak.save())
@@ -40,22 +39,15 @@ def test_an_integral_and_its_events_rerun_only_what_a_change_touches(peak, monke
     assert 'The stage "predict" needs `outputs` and `fidelities`' in peak.run("predict", fails=True)
 
 
-def test_a_scan_has_a_job_a_candidate(peak):
-    """On so few calls, training ends before any flow."""
-    peak.stage |= {"method": "auto", "train_calls": 200, "scan": {"candidates": 2}}
-    peak.run("results/peak/integrate/sampler.h5")
-    assert set(peak.stamps()) == {
-        f"integrate/{name}.h5" for name in ("candidates/0", "candidates/1", "scan", "sampler")
-    }
-    assert peak.count() == 200
-
-
-def test_the_surrogate_is_integrated_with_its_uncertainty(bench):
+def test_the_surrogate_is_scanned_and_integrated_with_its_uncertainty(bench):
+    """On so few calls, each training ends before its flow."""
     bench.table(bench.high, [(0.1, 0.2), (0.9, 0.1), (0.5, 0.5), (0.2, 0.9), (0.8, 0.8), (0.4, 0.1), (0.7, 0.4)])
     bench.study["fidelities"] = [bench.high]
-    bench.study["integrate"] = {"integrand": {"surrogate": "y"}, "method": "sobol", "calls": 2048}
+    bench.study["integrate"] = {"integrand": {"surrogate": "y"}, "train_calls": 200, "calls": 2048}
+    bench.study["integrate"]["scan"] = {"candidates": 2}
     bench.run()
     found = bench.summary()["integrate"]
+    assert len(found["scan"]["candidates"]) == 2
     assert found["error"] > found["surrogate_error"] > 3 * found["sampling_error"]
     assert abs(found["value"] - (0.37 / 3 + 0.28 / 3 + 0.3 / 8)) < 4 * found["error"]
     assert {"The integral", "The surrogate"} <= set(

@@ -1,8 +1,5 @@
 """Checkpoints: what is used again, and what never is."""
 
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
@@ -75,7 +72,7 @@ def test_stale_checkpoints_go_unless_they_were_dear(tmp_path):
 
 
 def test_candidates_share_their_survey_and_resume_their_flows(peak):
-    flow = {"steps": 6, "layers": 2, "width": 4, "depth": 1, "bins": 2, "coupling": "linear"}
+    flow = {"steps": 30, "layers": 2, "width": 4, "depth": 1, "bins": 2, "coupling": "linear"}
     trainings = Trainings(peak.load(method="auto", flow=flow, scan={"candidates": 2, "over": {"rate": [0.02, 0.03]}}))
     trainings.survey()
     surveyed, candidates = peak.count(), [trainings.train(index) for index in (0, 1)]
@@ -85,13 +82,3 @@ def test_candidates_share_their_survey_and_resume_their_flows(peak):
     max(trainings.folders[2].glob("flow-teach*")).unlink()
     np.testing.assert_array_equal((resumed := trainings.train(1)).history.losses, candidates[1].history.losses)
     np.testing.assert_array_equal(draws(resumed), draws(candidates[1]))
-
-
-def test_training_without_a_flow_imports_no_tensorflow(peak):
-    peak.load(method="auto")
-    code = (
-        "import sys; from krigflow.workflow.trainings import *; import krigflow.workflow.shards\n"
-        "from krigflow.study.files import load_study\n"
-        "Trainings(load_study('study.yaml')).train(); assert 'tensorflow' not in sys.modules"
-    )
-    subprocess.run([sys.executable, "-c", code], cwd=peak.folder, check=True)
