@@ -2,7 +2,8 @@
 
 import os
 import sys
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NoReturn
 
 from filelock import FileLock, Timeout
 
@@ -43,6 +44,12 @@ def launch(workflow: Any, config: dict[str, Any]) -> Plan:
     return plan
 
 
+def refusal(stage: str) -> Callable[[Any], NoReturn]:
+    """The input function of a stage that needs fidelities, in a study that has none."""
+    message = f'Error: The stage "{stage}" needs `outputs` and `fidelities`. Add them, or ask for "integrate".'
+    return lambda _: sys.exit(message)
+
+
 def _prepare(plan: Plan) -> None:
     store = plan.campaign.store
     consents = check(plan.campaign)
@@ -57,4 +64,5 @@ def _prepare(plan: Plan) -> None:
         store.add_consent(*pair)
     plan.orphans.sweep(plan.campaign)
     os.environ["KRIGFLOW_PYTHON"] = sys.executable  # for the commands of profiles/generic
-    write_proposals(plan.campaign, plan.results)
+    if plan.study.fidelities:
+        write_proposals(plan.campaign, plan.results)
