@@ -4,7 +4,8 @@ python benchmarks/sherpa.py [--processes jets W+1 ...] [--methods sherpa auto ..
 
 An efficiency is the mean weight over the median of the maxima of replicas of 20,000 weights, zeros included. Sherpa's
 weights are those of uniform points through its optimised channels and grids. krigflow keeps one of the beams' channels,
-and gives the share `--warm` of its training calls to Sherpa's optimisation. A name that ends in "c" learns colours.
+and leaves Sherpa unoptimised unless `--warm` gives that a share of the training calls.
+A name that ends in "c" learns colours.
 """
 
 import argparse
@@ -83,11 +84,13 @@ def summarise(trials):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     names = [name + colour for name in PROCESSES for colour in ("", "c")]
-    parser.add_argument("--processes", nargs="+", default=["jetsc", *PROCESSES], choices=names, metavar="NAME")
+    parser.add_argument(
+        "--processes", nargs="+", default=[name + "c" for name in PROCESSES], choices=names, metavar="NAME"
+    )
     parser.add_argument("--methods", nargs="+", default=["sherpa", "auto"], help="sherpa, or kf.integrate's")
     parser.add_argument("--train-calls", type=float, default=1e6)
     parser.add_argument("--calls", type=float, default=4e5)
-    parser.add_argument("--warm", type=float, default=0.2)
+    parser.add_argument("--warm", type=float, default=0)
     parser.add_argument("--log", type=Path, default=Path(os.devnull), help="a file of trials, to add to or go on from")
     options = parser.parse_args()
     calls = int(options.train_calls), int(options.calls)

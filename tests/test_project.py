@@ -26,6 +26,11 @@ def test_the_python_page_runs(tmp_path, monkeypatch):
     assert (tmp_path / "model.h5").exists()
 
 
+def test_the_page_of_integrals_runs():
+    exec(blocks("docs/integrals.md", "python")[0], scope := {})
+    assert scope["events"].x.shape == (10_000, 4) and scope["r"].error < 1e-3
+
+
 def test_the_tutorial_runs(tmp_path):
     (tmp_path / "ball.py").write_text(blocks("docs/tutorial.md", "python")[0])
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}

@@ -48,7 +48,7 @@ def test_intervals_cover():
 def test_it_stops_at_the_tolerance(dimension):
     loose, tight = (kf.integrate(peak, CUBE[:dimension], tolerance=t, cost=1e-3) for t in (1e-2, 1e-4))
     assert loose.error < 1e-2 and tight.error < 1e-4 and abs(tight.value - 1) < 4 * tight.error
-    assert loose.calls < tight.calls < 10**6
+    assert loose.train_calls + loose.calls < tight.train_calls + tight.calls < 10**6
 
 
 def test_calls_limit_a_tolerance(caplog):
@@ -62,8 +62,9 @@ def test_a_dear_integrand_is_called_less():
 
 
 def test_an_easy_integral_does_not_load_tensorflow():
-    code = "import sys, krigflow as kf; kf.integrate(lambda x: x.prod(1), [(0, 1)] * 5); print('tensorflow' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+    code = "import sys, krigflow as kf; kf.integrate(lambda x: x.prod(1), [(0, 1)] * 5); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "krigflow.integrals.flowing" in loaded and "tensorflow" not in loaded
 
 
 def test_a_flow_improves_on_its_base_and_its_events_follow_the_integrand():

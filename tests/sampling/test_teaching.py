@@ -23,11 +23,12 @@ def rng():
 
 
 def test_the_divergences_of_two_normal_laws_match_their_closed_forms():
-    shift, drawn = 0.3, stats.norm(0, 2)
+    shift, drawn = 0.1, stats.norm(0, 2)
     z = drawn.ppf((np.arange(20_000) + 0.5) / 20_000)
     logs = stats.norm(shift).logpdf(z), stats.norm.logpdf(z), drawn.logpdf(z)
     found = [divergence(*logs, blend(name, np.zeros(1))[0], NUMPY) for name in NAMES]
-    np.testing.assert_allclose(found, [shift**2 / 2, np.expm1(shift**2), shift**2 + shift**4 / 4], rtol=1e-4)
+    exact = [shift**2 / 2, np.expm1(shift**2), shift**2 + shift**4 / 4, np.expm1(10 * shift**2) / 20]
+    np.testing.assert_allclose(found, exact, rtol=1e-4)
 
 
 @pytest.mark.parametrize("loss", [*NAMES, "auto"])

@@ -30,7 +30,7 @@ class Result(Integral):
     _shards: Any = field(default_factory=counting)
 
     def events(self, count: int, *, seed: int | None = None) -> Events:
-        """Unweighted events, whose absolute weights sum to the integral of |f|. Without a seed, each call gives new ones."""
+        """Events whose absolute weights sum to the integral of |f|. Without a seed, each call gives new ones."""
         if not (isinstance(count, int | float | np.number) and 1 <= count < np.inf and count == int(count)):
             raise KrigflowError(f"count={count!r}: give a whole number of events, 1 or more.")
         stream = (self.seed, next(self._shards)) if seed is None else (as_seed(seed), 0)
@@ -89,9 +89,9 @@ def _domain(bounds: Bounds) -> Domain:
         [bounds] if isinstance(bounds, Sequence | np.ndarray) and len(bounds) and np.isscalar(bounds[0]) else bounds
     )
     listed = list(entries) if isinstance(entries, Sequence | np.ndarray) else []
-    endless = {index: pair for index, pair in enumerate(listed) if _is_endless(pair)}
+    endless = {index: np.array(pair, float).tolist() for index, pair in enumerate(listed) if _is_endless(pair)}
     space = as_space([(0, 1) if index in endless else entry for index, entry in enumerate(listed)] or bounds)
-    axes = [Number(Column(f"x{i}"), *map(float, endless[i])) if i in endless else a for i, a in enumerate(space.axes)]
+    axes = [Number(Column(f"x{i}"), *endless[i]) if i in endless else a for i, a in enumerate(space.axes)]
     if any(isinstance(axis, Vector) for axis in axes):
         raise KrigflowError("A latent space has no volume. Give each axis a (lower, upper) pair.")
     return Domain(tuple(axes))  # type: ignore[arg-type]

@@ -16,7 +16,7 @@ WITNESSES = 256
 
 @record
 class Witnesses:
-    """The largest `weights` that training points would have under a sampler, and the chance of drawing the like of each.
+    """The largest `weights` that training points would have under a sampler, and the chance of drawing their like.
 
     A peak that the sampler has dropped is seldom drawn, so it is missing from the scatter of an estimate. It is here.
     """
@@ -43,7 +43,7 @@ class Witnesses:
 
 
 def suspects(log_density: Callable[[Array], Array], rounds: Sequence[Round], count: int) -> Round:
-    """The stored points that would weigh most under a sampler: among all scouts, and the notable points of other rounds."""
+    """The stored points that would weigh most under a sampler: of all scouts, and other rounds' notable points."""
     pool = joined([one.thinned() if one.log_drawn.any() else one for one in rounds])
     pool = pool[(np.abs(pool.values) > DEFENCE * rounds[-1].magnitude) & (pool.weights != 0)]
     return pool[largest(np.abs(pool.values) * np.exp(-log_density(pool.x)), count)]

@@ -78,7 +78,7 @@ class Domain:
             (a.low, a.high) if isinstance(a, Number) and not (a.log or a.step or a.law) else (0, np.inf)
             for a in self.axes
         ]
-        plain = np.isfinite(ends).all(axis=1)
+        plain = np.array([np.isfinite(pair).all() for pair in ends])
         low, high = np.where(plain[:, None], ends, [0.0, 1.0]).T[..., None]
         return plain, low, high
 

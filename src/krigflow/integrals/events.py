@@ -11,7 +11,7 @@ from krigflow.sampling.sampler import CHUNK, Sampler
 
 @record
 class Events:
-    """Points x (n, d) with their `weights` (n,), and the `details` that the integrand gave of each, from `calls` draws."""
+    """Points x (n, d) with their `weights` (n,), and the integrand's `details` of each, from `calls` draws."""
 
     x: Array
     weights: Array

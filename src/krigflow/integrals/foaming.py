@@ -21,7 +21,7 @@ LARGEST_PILOT = 2**21
 
 
 def foam(survey: Survey, base: Channels, until: int, calls: int) -> Candidate:
-    """Cells for an estimate from about `calls` calls: on the cube, from every stored point, or else on a grid's numbers."""
+    """Cells for an estimate of about `calls` calls, on the uniform numbers of `base`, which may be the cube."""
     journal, start = survey.journal, survey.journal.calls
     most = int(np.clip(calls // POINTS // 4, 1, MOST_CELLS))
 

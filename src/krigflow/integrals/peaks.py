@@ -33,8 +33,8 @@ def patch(
         odd = (sizes > usual * densities) & (lone | (volumes * sizes**2 / densities > variance))
         if not odd.any():
             break
-        suspects, sizes, densities, volumes = (part[odd] for part in (suspects, sizes, densities, volumes))
-        worst = np.argmax(sizes / densities)
+        suspects, sizes, densities, volumes = suspects[odd], sizes[odd], densities[odd], volumes[odd]
+        worst = int(np.argmax(sizes / densities))
         part = Channel.about(suspects.x[worst], _width(suspects[[worst]], rounds), channels.choices)
         density = np.exp(part.log_density(Points.of(suspects.x, channels.choices)))
         channels = channels.adding(part, float(np.clip(sizes[worst] / density[worst], 1e-12, 0.2)))

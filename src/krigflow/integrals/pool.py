@@ -72,14 +72,14 @@ class Round:
         )
 
     def foretold(self, calls: int) -> float:
-        """The error that `calls` calls of its sampler would have. The gain of Sobol points grows as a power of theirs."""
+        """The error of so many calls of its sampler. The gain from Sobol points grows as a power of their number."""
         length, spread, gain = self._blocks
         power = np.log(max(calls / SCRAMBLES, 2)) / np.log(max(length, 32))
         return spread * gain**power / np.sqrt(calls)
 
     @cached_property
     def _blocks(self) -> tuple[int, float, float]:
-        """Blocks of the sequence stand for scrambles: their length, the weights' spread, and their error over random's."""
+        """Blocks stand for scrambles: their length, the weights' spread, and their error over random points'."""
         length = scramble_length(len(self.x))
         weights = (self.weights + self.offset * np.exp(-self.log_drawn)) / (self.magnitude or 1)
         blocks = weights[: len(weights) // length * length].reshape(-1, length)
@@ -87,7 +87,7 @@ class Round:
             return length, 0.0 if self.magnitude else np.inf, 1.0
         return length, self.magnitude * spread, min(scatter(blocks.mean(axis=1)) * np.sqrt(blocks.size) / spread, 1)
 
-    def __getitem__(self, index: Array | slice) -> "Round":
+    def __getitem__(self, index: Array | slice | list[int]) -> "Round":
         return replace(self, x=self.x[index], values=self.values[index], log_drawn=self.log_drawn[index])
 
     def thinned(self) -> "Round":
@@ -102,7 +102,7 @@ def joined(rounds: Sequence[Round]) -> Round:
 
 def latest(rounds: Sequence[Round], numbers: int = MOST_NUMBERS) -> list[Round]:
     """As many of the last rounds as hold at most so many numbers, and at least one."""
-    count = np.searchsorted(np.cumsum([one.x.size for one in reversed(rounds)]), numbers, "right")
+    count = int(np.searchsorted(np.cumsum([one.x.size for one in reversed(rounds)]), numbers, "right"))
     return list(rounds[-max(count, 1) :])
 
 

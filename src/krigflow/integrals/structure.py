@@ -103,7 +103,7 @@ def _gain(
         members[members < 1e-3] = 0
     whole = _log_terms([(Channel.fit(seen, weights[~held], choices), 1)], unseen)[0]
     gains, shares = (total(terms) - whole).clip(-10, 10), weights[held] / weights[held].sum()
-    return shares @ gains, np.linalg.norm(shares * (gains - shares @ gains)), halves
+    return shares @ gains, float(np.linalg.norm(shares * (gains - shares @ gains))), halves
 
 
 def _log_terms(parts: list[tuple[Channel, float]], points: Points) -> Array:

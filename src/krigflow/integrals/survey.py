@@ -1,4 +1,4 @@
-"""Finding an integrand's mass: uniform scouts, then rounds that fit a mixture of channels and look for what it lacks."""
+"""Finding an integrand's mass: uniform scouts, then rounds that fit a mixture and look for what it lacks."""
 
 from dataclasses import replace
 from functools import partial
@@ -28,7 +28,8 @@ class Survey:
         self.plain = self.channels = Channels.uniform(self.dimension, f.domain.choices)
         self.longest = min(2**18, MOST_NUMBERS // 4 // self.dimension)
         self.pool: list[Round] = []
-        self._size, self._notable = 0, []  # type: int, list[Round]
+        self._notable: list[Round] = []
+        self._size = 0
 
     @property
     def scouts(self) -> list[Round]:

@@ -30,7 +30,7 @@ SHOWN = 2**14
 
 
 def train(f: Integrand, settings: Integration, seed: int, memory: Memory = forgetful) -> Trained:
-    """Without a number of training calls, they grow fourfold for as long as that saves time in reaching the tolerance."""
+    """Without a number of training calls, they grow fourfold while that saves time in reaching the tolerance."""
     trainer = Trainer(f, settings, Journal(seed, memory))
     if settings.training is not None:
         trainer.spend(settings.training)
@@ -65,7 +65,7 @@ class Trainer:
 
     def spend(self, budget: int) -> bool:
         """Train until about `budget` calls have been made, and say whether more would pay."""
-        survey, journal, method = self.survey, self.journal, self.settings.method
+        survey, journal, method = self.survey, self.journal, str(self.settings.method)
         survey.scout(budget if budget < FEWEST else journal.calls + int(SCOUTED * (budget - journal.calls)))
         survey.hint(self.hints, (journal.calls + budget) // 2)
         self.hints = self.hints[:0]
@@ -135,7 +135,7 @@ class Trainer:
         enough = 0 if last else 0.3 if self.settings.training is None else FLAT
         survey.adapt(until - (tried := max(tried, 32)), price=0.025 if last else 0.08, enough=enough)
         channels = survey.channels.frozen()
-        log.info("%d calls have given a mixture of %d channels", self.journal.calls, len(channels.parts) - 1)
+        log.info("Channels in the mixture after %s calls: %d", f"{self.journal.calls:,}", len(channels.parts) - 1)
         trial = self.journal.draw("trial", survey.f, channels, tried, survey.pool)
         witnesses = self.journal.step("witnesses", lambda _: Witnesses.of(channels.log_density, survey.pool))
         overhead = 4e-8 * survey.dimension * len(channels.parts)

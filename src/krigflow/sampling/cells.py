@@ -8,7 +8,7 @@ from krigflow.records import Array, record
 
 FEWEST = 12  # points, for a cell to be split
 DEEPEST = 2.0**-40
-TRUSTED = 24  # points, beyond which a cell's own largest value starts to stand for it
+TRUSTED = 20  # points, beyond which a cell's own largest value starts to stand for it
 DEFENCE = 1 / 128
 
 
@@ -39,7 +39,8 @@ class Cells:
             return cls.whole(x.shape[1])
         rows, values = x.T.copy(), values / unit
         low, sides, owners = np.zeros((1, len(rows))), np.ones((1, len(rows))), np.zeros(len(x), np.intp)
-        parents, finished = np.zeros((2, 1)), []
+        parents = np.zeros((2, 1))
+        finished: list[list[Array]] = []
         while len(low):
             counts, sums = (np.bincount(owners, part, len(low)) for part in (None, values))
             residuals = values - (sums / counts.clip(1))[owners]

@@ -47,8 +47,8 @@ class Channel:
         counts = [np.bincount(p, weights, n) + weights @ weights for p, n in zip(points.picks, choices, strict=True)]
         chances = tuple(count / count.sum() for count in counts)
         knots, shear = Grid.fit(points.y, weights).knots, np.eye(len(points.x))
-        axes, rows = _regressions(points.x, weights) if shearing else ([], shear)
-        if len(axes):
+        axes, rows = _regressions(points.x, weights)
+        if shearing and len(axes):
             count = min(JUDGES, len(weights))
             judges = points[weights.cumsum().searchsorted((np.arange(count) + 0.5) / count)]
             sheared, y = Grid.fit(rows @ points.x, weights), judges.y[axes]
