@@ -6,20 +6,19 @@ Each trial has a fresh process, so krigflow's training time includes loading Ten
 """
 
 import argparse
-import json
 import logging
 import os
 import warnings
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from pathlib import Path
 from time import perf_counter
 
 import numpy as np
 from integral_peers import CALLS, PEERS, Outcome
 from integral_problems import FURTHER, REFERENCE
 from scipy.stats import gmean
+from trials import add_log, resumed
 
 PROBLEMS = REFERENCE | FURTHER
 
@@ -94,17 +93,12 @@ def main():
     parser.add_argument("--threads", default="1")
     parser.add_argument("--methods", nargs="+", default=["krigflow", *PEERS], choices=METHODS)
     parser.add_argument("--problems", nargs="+", default=list(REFERENCE), choices=PROBLEMS)
-    parser.add_argument("--log", type=Path, default=Path(os.devnull), help="a file of trials, to add to or go on from")
+    add_log(parser)
     options = parser.parse_args()
     os.environ.update(dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], options.threads))
     cases = [[p, m, seed] for seed in range(options.seeds) for p in options.problems for m in options.methods]
-    with options.log.open("a+") as log, ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
-        log.seek(0)
-        trials = [one for one in map(json.loads, log) if one["case"] in cases]
-        for one in pool.map(trial, [case for case in cases if case not in [one["case"] for one in trials]]):
-            trials.append(one)
-            print(json.dumps(one), file=log, flush=True)
-    summarise(trials)
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        summarise(resumed(trial, cases, options.log, pool.map))
 
 
 if __name__ == "__main__":

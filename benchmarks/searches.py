@@ -4,7 +4,6 @@ python benchmarks/searches.py [--seeds 10] [--methods krigflow smt_optim ...] [-
 """
 
 import argparse
-import json
 import logging
 import os
 import time
@@ -12,7 +11,6 @@ import warnings
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stdout, suppress
-from pathlib import Path
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
 
@@ -20,6 +18,7 @@ import numpy as np
 from scipy.stats import gmean
 from search_peers import OURS, PEERS
 from search_problems import REFERENCE, SEARCHES, Meter, Over
+from trials import add_log, resumed
 
 METHODS = OURS | PEERS
 
@@ -65,16 +64,11 @@ def main():
     parser.add_argument("--methods", nargs="+", default=["krigflow", "top_only", *PEERS], choices=METHODS)
     parser.add_argument("--problems", nargs="+", default=list(REFERENCE), choices=SEARCHES)
     parser.add_argument("--processes", type=int, default=1)
-    parser.add_argument("--log", type=Path, default=Path(os.devnull), help="a file of trials, to add to or go on from")
+    add_log(parser)
     options = parser.parse_args()
     cases = [[p, m, seed] for seed in range(options.seeds) for p in options.problems for m in options.methods]
-    with options.log.open("a+") as log, ProcessPoolExecutor(options.processes) as pool:
-        log.seek(0)
-        trials = [one for one in map(json.loads, log) if one["case"] in cases]
-        for one in pool.map(trial, [case for case in cases if case not in [one["case"] for one in trials]]):
-            trials.append(one)
-            print(json.dumps(one), file=log, flush=True)
-    summarise(trials)
+    with ProcessPoolExecutor(options.processes) as pool:
+        summarise(resumed(trial, cases, options.log, pool.map))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,6 @@ A name that ends in "c" learns colours.
 """
 
 import argparse
-import json
 import os
 import time
 from pathlib import Path
@@ -19,6 +18,7 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = os.environ[
 
 import numpy as np
 from integral_peers import efficiency
+from trials import add_log, resumed
 
 import krigflow as kf
 
@@ -91,7 +91,7 @@ def main():
     parser.add_argument("--train-calls", type=float, default=1e6)
     parser.add_argument("--calls", type=float, default=4e5)
     parser.add_argument("--warm", type=float, default=0)
-    parser.add_argument("--log", type=Path, default=Path(os.devnull), help="a file of trials, to add to or go on from")
+    add_log(parser)
     options = parser.parse_args()
     calls = int(options.train_calls), int(options.calls)
     cases = dict.fromkeys(
@@ -99,14 +99,7 @@ def main():
         for process in options.processes
         for method in options.methods
     )
-    with options.log.open("a+") as log:
-        log.seek(0)
-        trials = {tuple(one["case"]): one for one in map(json.loads, log)}
-        for case in cases:
-            if case not in trials:
-                trials[case] = trial(case)
-                print(json.dumps(trials[case]), file=log, flush=True)
-    summarise([trials[case] for case in cases])
+    summarise(resumed(trial, list(map(list, cases)), options.log))
 
 
 if __name__ == "__main__":

@@ -100,6 +100,14 @@ def test_a_heavy_tail_is_covered_or_declared(method, seed, caplog):
     assert ("cannot be trusted" in caplog.text) == ("cannot be trusted" in repr(r)) == bool(r.doubt)
 
 
+@pytest.mark.parametrize("power", [0.6, 0.75, 0.9])
+@pytest.mark.parametrize("place", [0, 0.3, 1])
+def test_a_singular_point_is_covered_or_declared(place, power):
+    r = kf.integrate(lambda x: np.abs(x[:, 0] - place) ** -power, (0, 1), calls=10_000)
+    exact = (place ** (1 - power) + (1 - place) ** (1 - power)) / (1 - power)
+    assert r.doubt or abs(r.value - exact) < 3.5 * r.error < 2 * exact
+
+
 def test_a_power_law_at_a_face_is_learned():
     holds(kf.integrate(lambda x: np.prod(x - 2, axis=1) ** -0.6, [(2, 3)] * 4, calls=20_000), 2.5**4, 2e-3)
 

@@ -40,7 +40,7 @@ def refined(rng):
 
 def foam(rng):
     x = rng.random((4000, 4))
-    return Foam(Cells.grow(x, 1 + 5 * (x[:, 1] > x[:, 2]), 200), None)
+    return Foam(Cells.grow(x, 1 + 5 * (x[:, 1] > x[:, 2]), 200), Channels.uniform(4, ()))
 
 
 @pytest.mark.parametrize("make", [mixture, refined, foam])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from math import hypot
 
 import numpy as np
 
@@ -62,10 +63,11 @@ class Candidate:
     overhead: float
     foretold: Callable[[int], float]
     fewest: int = 0
+    unresolved: float = 0.0
 
     def error(self, calls: int) -> float:
-        """Witnesses that so many calls would often meet scatter the estimate like any other point."""
-        return float(np.hypot(self.foretold(calls), self.witnesses.unseen(self.largest, calls)))
+        """The error that so many calls would have."""
+        return hypot(self.foretold(calls), self.witnesses.unseen(self.largest, calls), self.unresolved)
 
     def calls(self, error: float) -> int:
         """The calls that it needs to reach an error, to within a factor of two."""

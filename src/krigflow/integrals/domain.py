@@ -10,6 +10,7 @@ from krigflow.records import Array, record
 from krigflow.study.space import Choice, Number
 
 MOST_AXES = 200
+BLUR = 64  # steps of a float
 MOST_CHOICES = 64  # an axis with more values is learned as if it were continuous
 
 
@@ -56,6 +57,13 @@ class Domain:
         rows += low
         rows.clip(np.nextafter(low, high), np.nextafter(high, low), out=rows, where=bool(plain.all()) or plain[:, None])
         return np.ascontiguousarray(rows.T), volume
+
+    def blur(self, cube: Array) -> Array:
+        """For points (n, d) so near a bound that rounding moves them, their distance from it. For the rest, 0."""
+        _, low, high = self._box
+        grains = BLUR * np.maximum(np.spacing(np.abs([low, high])) / (high - low), [[[1e-100]], [[2.0**-53]]])
+        gaps = np.array([rows := cube.T[self.places], 1 - rows])
+        return np.max(gaps * (gaps < grains), axis=(0, 1))
 
     def position(self, points: Sequence[Sequence[float]]) -> Array:
         """The points (n, d) of the cube at which these hints lie, found by bisection."""

@@ -49,6 +49,7 @@ def foam(survey: Survey, base: Channels, until: int, calls: int) -> Candidate:
         overhead,
         lambda n: pilot.error * (planned / n) ** rate,
         POINTS * len(cells.low),
+        cells.unresolved,
     )
 
 

@@ -13,6 +13,7 @@ from krigflow.sampling.channels import Channels
 from krigflow.sampling.points import Points
 
 MOST_BIRTHS = 6
+DENSEST = 600  # a log density whose exponential does not overflow
 LONE = 100  # the integrand over what the channels give
 WIDTHS = 10.0 ** -np.arange(1, 10)
 
@@ -26,7 +27,7 @@ def patch(
     """
     sizes = np.abs(suspects.values) / magnitude
     suspects, sizes = suspects[kept := sizes > usual * channels.shares[0]], sizes[kept]
-    densities = np.exp(channels.log_density(suspects.x))
+    densities = np.exp(channels.log_density(suspects.x).clip(max=DENSEST))
     volumes = np.exp(-suspects.log_drawn) / sum(one.calls for one in rounds)
     for _ in range(min(MOST_BIRTHS, MOST + 1 - len(channels.parts))):
         lone = sizes > LONE * (densities - channels.shares[0])
@@ -36,7 +37,7 @@ def patch(
         suspects, sizes, densities, volumes = suspects[odd], sizes[odd], densities[odd], volumes[odd]
         worst = int(np.argmax(sizes / densities))
         part = Channel.about(suspects.x[worst], _width(suspects[[worst]], rounds), channels.choices)
-        density = np.exp(part.log_density(Points.of(suspects.x, channels.choices)))
+        density = np.exp(part.log_density(Points.of(suspects.x, channels.choices)).clip(max=DENSEST))
         channels = channels.adding(part, float(np.clip(sizes[worst] / density[worst], 1e-12, 0.2)))
         densities = densities + density
     return channels

@@ -91,6 +91,11 @@ class Survey:
 
         return self.journal.step("grid", fit)
 
+    def blurred(self) -> float:
+        """About the mass that rounding hides at the bounds. A power law's is a few times its value times the gap."""
+        points = joined([one[largest(np.abs(one.values), 64)] for one in self.pool])
+        return 5 * float(np.max(np.abs(points.values) * self.f.domain.blur(points.x)))
+
     def _lesson(self, size: int) -> Lesson:
         return Lesson.of(latest(self.adapted or self.pool, size * self.dimension), self.plain.choices)
 

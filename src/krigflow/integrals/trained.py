@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from math import hypot
 
 import numpy as np
 
@@ -40,6 +41,7 @@ class Trained:
 
     The estimator integrates f + `offset`, which makes use of its uniform draws. `trial` has some weighted draws of
     whichever makes events, and `spectrum` the weights of more. `needed` is the calls that the tolerance should take.
+    `unresolved` is the mass of any singularity on a finer scale than the estimator, or a float, can follow.
     """
 
     domain: Domain
@@ -48,6 +50,7 @@ class Trained:
     generator: Channels | Foam | Refined | None
     offset: float
     witnesses: Witnesses
+    unresolved: float
     trial: Round | None
     spectrum: Spectrum | None
     calls: int
@@ -69,8 +72,8 @@ class Trained:
         """With the error that its scatter cannot show: of weights seen only in training, of one point, of rounding."""
         spectrum = tally.spectrum
         step = 0 if isinstance(self.estimator, Foam) else spectrum.range / tally.calls / 2
-        error = np.hypot(max(tally.error, step), self.witnesses.unseen(spectrum.largest, tally.calls))
-        return replace(tally, error=float(max(error, 4 * np.finfo(float).eps * tally.magnitude)))
+        error = hypot(max(tally.error, step), self.witnesses.unseen(spectrum.largest, tally.calls), self.unresolved)
+        return replace(tally, error=max(error, 4 * np.finfo(float).eps * tally.magnitude))
 
     def _tallies(self, f: OnCube, first: int, most: int, rng: np.random.Generator) -> Iterator[Tally]:
         if isinstance(self.estimator, Foam):

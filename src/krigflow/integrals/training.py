@@ -101,7 +101,7 @@ class Trainer:
             if journal.calls >= FEWEST:
                 raise no_support(journal.calls)
             return Trained(
-                domain, "sobol", self.survey.plain, None, 0, Witnesses.none(), None, None, journal.calls, 0, history
+                domain, "sobol", self.survey.plain, None, 0, Witnesses.none(), 0, None, None, journal.calls, 0, history
             )
         best = self.candidates[method := self._best()]
         needed = self._needed(best) if self.settings.goal else self.settings.limit
@@ -115,6 +115,7 @@ class Trainer:
             None if keenest is best else keenest.sampler,
             best.trial.offset,
             best.witnesses,
+            max(best.unresolved, self.survey.blurred()),
             replace(keenest.trial[:SHOWN], calls=min(keenest.trial.calls, SHOWN)),
             Spectrum.of(keenest.trial.weights),
             journal.calls,

@@ -10,6 +10,8 @@ FEWEST = 12  # points, for a cell to be split
 DEEPEST = 2.0**-40
 TRUSTED = 20  # points, beyond which a cell's own largest value starts to stand for it
 DEFENCE = 1 / 128
+HIGHEST = 24
+MISSED = 1 / 100
 
 
 @record
@@ -17,17 +19,18 @@ class Cells:
     """Boxes (cells, d) that tile the cube. In each, |f| is thought to stay under `heights` and to scatter by `spreads`.
 
     Both count in what the cell's parent held, since a few points can miss a corner. As a sampler, it picks a cell in
-    proportion to volume times height, and a uniform point within.
+    proportion to volume times height, and a uniform point within. `means` are those of |f| at each cell's own points.
     """
 
     low: Array
     sides: Array
     heights: Array
     spreads: Array
+    means: Array
 
     @classmethod
     def whole(cls, dimension: int) -> "Cells":
-        return cls(np.zeros((1, dimension)), np.ones((1, dimension)), np.ones(1), np.ones(1))
+        return cls(np.zeros((1, dimension)), np.ones((1, dimension)), np.ones(1), np.ones(1), np.ones(1))
 
     @classmethod
     def grow(cls, x: Array, values: Array, most: int) -> "Cells":
@@ -49,11 +52,12 @@ class Cells:
             np.maximum.at(peaks, owners, np.abs(values))
             heights = np.maximum(peaks, parents[0] * np.minimum(1, TRUSTED / counts.clip(1)))
             spreads = np.sqrt(variances + parents[1] ** 2 / (counts + 1))
+            means = np.bincount(owners, np.abs(values), len(low)) / counts.clip(1)
             needs = sides.prod(axis=1) * np.sqrt(variances)
             split = (counts >= FEWEST) & (variances > 1e-20 * peaks**2) & (sides.min(axis=1) > DEEPEST) & (needs > 0)
             room = (most - len(low) - sum(len(part[0]) for part in finished)) // 2
             split[np.argsort(-needs * split)[max(room, 0) :]] = False
-            finished.append([part[~split] for part in (low, sides, unit * heights, unit * spreads)])
+            finished.append([part[~split] for part in (low, sides, unit * heights, unit * spreads, unit * means)])
 
             kept = split[owners]
             rows, values, residuals, owners = (
@@ -87,6 +91,21 @@ class Cells:
         spreads = self.spreads + 1e-12 * self.heights
         needs = self.volumes * (spreads * self.volumes ** (-0.5 / self.sides.shape[1])) ** 0.7
         return 0.9 * needs / needs.sum() + 0.1 * self.volumes
+
+    @property
+    def unresolved(self) -> float:
+        """The mass of a singularity that lies within the highest cell, or 0 if f levels off there.
+
+        If |f| exceeds t on a volume v, with t as v^-k, then that volume holds t v / (1 - k). What counts is the
+        mass in a small part of it, which an estimate's points are likely to miss.
+        """
+        order = np.argsort(-self.means)[:HIGHEST]
+        means, volumes = self.means[order], self.volumes[order].cumsum()
+        if len(order) < HIGHEST or not means[-1]:
+            return 0.0
+        power = -np.polyfit(np.log(volumes[2:]), np.log(means[2:]), 1)[0]
+        rest = max(1 - power, 0.05)
+        return float((power > 0.35) * means[1] * volumes[1] / rest * MISSED**rest)
 
     @property
     def width(self) -> int:

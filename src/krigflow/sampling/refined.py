@@ -35,7 +35,7 @@ class Defended:
         return self._mixed(FlowProposal(self.flow).pull(x)[1])
 
     def _mixed(self, log_density: Array) -> Array:
-        return np.log(self.share + (1 - self.share) * np.exp(log_density))
+        return np.logaddexp(np.log(self.share), np.log1p(-self.share) + log_density)
 
 
 @record
