@@ -76,3 +76,7 @@ class Candidate:
     @property
     def largest(self) -> float:
         return float(np.abs(self.trial.weights).max())
+
+    @property
+    def efficiency(self) -> float:
+        return self.trial.magnitude / (self.largest or 1)

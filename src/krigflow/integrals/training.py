@@ -1,4 +1,4 @@
-"""Training: which samplers are tried, on how many calls, and which is kept."""
+"""Training: which samplers are tried, and on how many calls."""
 
 import logging
 from dataclasses import replace
@@ -7,6 +7,7 @@ import numpy as np
 
 from krigflow.errors import KrigflowError
 from krigflow.integrals.candidate import Candidate, Witnesses
+from krigflow.integrals.contest import Contest
 from krigflow.integrals.flowing import refine
 from krigflow.integrals.foaming import foam
 from krigflow.integrals.integrand import Integrand
@@ -24,7 +25,7 @@ FEWEST = 300  # calls, below which all are scouts
 FOAMING = 3  # axes
 FLAT = 0.05  # a relative variance that leaves little for cells or a flow to gain
 BROAD = 3e4  # a relative variance from which a flow can still find its way
-FREE = 3e-6  # seconds a call
+VALUED = 5e-5  # seconds that even a free call is worth, to one who gives a number of calls
 FITTING, FLOWING = 0.15, 20.0  # seconds, roughly
 SHOWN = 2**14
 
@@ -36,7 +37,8 @@ def train(f: Integrand, settings: Integration, seed: int, memory: Memory = forge
         trainer.spend(settings.training)
         return trainer.result()
     trainer.survey.scout(2**8)
-    first = budget = 2**16 if trainer.cost < 1e-4 else 2**14 if trainer.cost < 1e-2 else 2**11
+    cost = trainer.contest.cost
+    first = budget = 2**16 if cost < 1e-4 else 2**14 if cost < 1e-2 else 2**11
     while trainer.spend(budget) and budget < (MOST_TRAINING if trainer.survey.found else 16 * first):
         budget *= 4
     return trainer.result()
@@ -53,15 +55,9 @@ class Trainer:
     def __init__(self, f: Integrand, settings: Integration, journal: Journal) -> None:
         self.settings, self.journal, self.survey = settings, journal, Survey(f, journal)
         self.hints = f.domain.position(settings.hints)
-        self.candidates: dict[str, Candidate] = {}
+        self.contest = Contest(settings, journal)
+        self.candidates = self.contest.candidates
         self.losses = np.empty(0)
-
-    @property
-    def cost(self) -> float:
-        """Seconds a call. A measured time is rounded to a power of ten, so that it seldom sways a choice by chance."""
-        if self.settings.cost is not None:
-            return self.settings.cost
-        return 0 if self.journal.seconds < FREE else 10 ** round(np.log10(self.journal.seconds))
 
     def spend(self, budget: int) -> bool:
         """Train until about `budget` calls have been made, and say whether more would pay."""
@@ -91,7 +87,7 @@ class Trainer:
             self.candidates[method], self.losses = refine(survey, self._base(), self.settings.flow, budget)
         elif self.settings.training or not self._is_nearly_done():
             self._try_mixture(budget, int(TRIED * span), last=True)
-        return not self._is_nearly_done() and self._needed(self.candidates[self._best()]) > 8 * budget
+        return not self._is_nearly_done() and self.contest.needed > 8 * budget
 
     def result(self) -> Trained:
         journal, domain = self.journal, self.survey.f.domain
@@ -103,14 +99,10 @@ class Trainer:
             return Trained(
                 domain, "sobol", self.survey.plain, None, 0, Witnesses.none(), 0, None, None, journal.calls, 0, history
             )
-        best = self.candidates[method := self._best()]
-        needed = self._needed(best) if self.settings.goal else self.settings.limit
-        foretold = {name: one.error(needed) / self._magnitude for name, one in self.candidates.items()}
-        rivals = self.candidates.values() if self.settings.method == "auto" else []
-        keenest = min([best, *rivals], key=lambda one: one.largest / one.trial.magnitude * (1 if one is best else 1.5))
+        best, keenest = self.contest.best, self.contest.generator
         return Trained(
             domain,
-            method,
+            self.contest.method,
             best.sampler,
             None if keenest is best else keenest.sampler,
             best.trial.offset,
@@ -119,13 +111,16 @@ class Trainer:
             replace(keenest.trial[:SHOWN], calls=min(keenest.trial.calls, SHOWN)),
             Spectrum.of(keenest.trial.weights),
             journal.calls,
-            needed,
-            replace(history, foretold=foretold),
+            self.contest.needed,
+            replace(history, foretold=self.contest.foretold),
         )
 
     def _try_sobol(self) -> None:
-        scouts = max(self.survey.scouts, key=lambda one: (one.magnitude > 0, len(one.x)))
-        if scouts.magnitude:
+        whole = [one for one in self.survey.scouts if one.magnitude and len(one.x) == one.calls]
+        if earlier := self.candidates.get("sobol"):
+            whole.append(earlier.trial)
+        if whole:
+            scouts = max(whole, key=lambda one: one.calls)
             witnesses = Witnesses.of(self.survey.plain.log_density, [one.thinned() for one in self.survey.pool])
             overhead = 2e-8 + 5e-9 * self.survey.dimension
             self.candidates["sobol"] = Candidate(self.survey.plain, scouts, witnesses, overhead, scouts.foretold)
@@ -148,10 +143,11 @@ class Trainer:
         flat = self.candidates["mixture"].trial.variance < FLAT
         if self.survey.dimension <= FOAMING:
             return "mixture" if self._is_nearly_done() or (flat and self.survey.dimension > 1) else "foam"
+        cost = self.contest.cost
         if self.settings.goal:
-            worth = self._seconds(self.candidates[self._best()]) > 3 * FLOWING and budget * (self.cost + 1e-4) > FLOWING
+            worth = self.contest.seconds > 3 * FLOWING and budget * (cost + 2 * VALUED) > FLOWING
         else:
-            worth = (budget + self.settings.limit) * (self.cost + 5e-5) > FLOWING
+            worth = (budget + self.settings.limit) * (cost + VALUED) > FLOWING
         return "flow" if worth and not flat else "mixture"
 
     def _base(self) -> Channels:
@@ -161,26 +157,8 @@ class Trainer:
             return survey.plain
         return survey.gridded() if start == "grid" else survey.channels.frozen()
 
-    def _best(self) -> str:
-        if self.settings.method in self.candidates:
-            return self.settings.method
-        if self.settings.goal:
-            return min(self.candidates, key=lambda name: self._seconds(self.candidates[name]))
-        return min(self.candidates, key=lambda name: self.candidates[name].error(self.settings.limit))
-
-    def _needed(self, candidate: Candidate) -> int:
-        value = abs(min(self.candidates.values(), key=lambda one: one.trial.variance).trial.weights.mean())
-        return candidate.calls((self.settings.goal or 1) * max(value, self._magnitude / 100))
-
-    def _seconds(self, candidate: Candidate) -> float:
-        return self._needed(candidate) * (self.cost + candidate.overhead)
-
     def _is_nearly_done(self) -> bool:
         """Whether the tolerance can be met in less time than further training would take."""
         if self.settings.training is not None or not self.candidates:
             return False
-        return self._seconds(self.candidates[self._best()]) < FITTING + self.journal.calls * self.cost
-
-    @property
-    def _magnitude(self) -> float:
-        return min(self.candidates.values(), key=lambda one: one.trial.variance).trial.magnitude or 1
+        return self.contest.seconds < FITTING + self.journal.calls * self.contest.cost
