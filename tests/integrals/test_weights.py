@@ -11,8 +11,10 @@ from krigflow.integrals.candidate import Witnesses
 from krigflow.integrals.events import Events, unweight
 from krigflow.integrals.pool import Round
 from krigflow.integrals.spectrum import Spectrum
+from krigflow.integrals.unseen import Unseen
 from krigflow.sampling.channel import Channel
 from krigflow.sampling.channels import Channels
+from krigflow.sampling.points import Points
 
 
 def test_the_ceiling_is_the_median_of_replicas_maxima():
@@ -46,9 +48,9 @@ def test_a_peak_that_the_sampler_dropped_widens_the_error():
         return stats.norm(0.3, 0.02).pdf(x).prod(axis=1) + stats.norm(0.7, 0.002).pdf(x).prod(axis=1)
 
     r, plain = kf.integrate(f, [(0, 1)] * 2, calls=1000, method="sobol"), Channels.uniform(2, ())
-    blind = plain.adding(Channel.about(np.full(2, 0.3), 0.02, ()), 1).frozen()
+    blind = plain.adding(Channel.normal(Points.of(np.full((1, 2), 0.3), ()), np.full(2, 0.06), ()), 1).frozen()
     scouts = Round.draw(f, plain, 400_000, np.random.default_rng(0))
-    trained = replace(r.trained, estimator=blind, witnesses=Witnesses.of(blind.log_density, [scouts]))
+    trained = replace(r.trained, estimator=blind, unseen=Unseen(Witnesses.of(blind.log_density, [scouts])))
     tally = trained.estimate(f, 8192, None, 0)
     assert 2 - tally.value > 50 * tally.error
     assert 2 - tally.value < 2 * trained.widened(tally).error

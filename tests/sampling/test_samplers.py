@@ -24,7 +24,7 @@ def mixture(rng):
     x[:, 2] = (x[:, 1] + 0.1 * rng.normal(size=4000)).clip(0.01, 0.99)
     ridge = Channel.fit(Points.of(x, CHOICES), x[:, 0] + x[:, 3], CHOICES)
     assert ridge.shear[1, 0] == pytest.approx(-1, abs=0.1) and not ridge.shear[2, :2].any()
-    bump = Channel.about(rng.random(4), 0.2, CHOICES)
+    bump = Channel.normal(Points.of(rng.random((1, 4)), CHOICES), np.full(3, 0.5), CHOICES)
     return Channels((Channel.uniform(4, CHOICES), ridge, bump), np.array([0.25, 0.5, 0.25]))
 
 

@@ -33,7 +33,7 @@ def as_space(bounds: Bounds | None) -> Space:
     except (TypeError, ValidationError) as error:
         cause = _cause(error) if isinstance(error, ValidationError) else "not a list"
     if cause:
-        mend = "Give each input a finite (lower, upper) pair, or a dict of its keys in a study."
+        mend = "Give each input a (lower, upper) pair of numbers, or a dict of its keys in a study."
         raise KrigflowError(f"The bounds are {bounds!r:.80} ({cause}). {mend}")
     return Space(tuple(spec.axis(f"x{index}") for index, spec in enumerate(specs)))
 

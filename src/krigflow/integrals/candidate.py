@@ -80,3 +80,8 @@ class Candidate:
     @property
     def efficiency(self) -> float:
         return self.trial.magnitude / (self.largest or 1)
+
+    @property
+    def variance(self) -> float:
+        """That of the weights over their mean squared, with those that the trial did not meet."""
+        return self.trial.variance + (self.witnesses.unseen(self.largest, 1) / (self.trial.magnitude or 1)) ** 2

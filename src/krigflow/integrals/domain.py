@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
+from scipy.special import ndtr
 
 from krigflow.errors import KrigflowError
 from krigflow.records import Array, record
+from krigflow.sampling.points import within
 from krigflow.study.space import Choice, Number
 
 MOST_AXES = 200
@@ -74,10 +76,10 @@ class Domain:
                 low, high = (0, _values(axis) - 1) if isinstance(axis, Choice) else (axis.low, axis.high)
                 if not low <= value <= high and getattr(axis, "bounded", True):
                     raise KrigflowError(f'The hint {point} is outside the bounds of "{axis.column.name}". Move it.')
-        cube = np.full((len(points), self.dimension), 0.5)
-        for step in 0.5 ** np.arange(2, 50):
-            cube[:, self.places] += step * np.sign(np.reshape(points, cube.shape) - self.at(cube)[0])
-        return cube
+        y = np.zeros((len(points), self.dimension))
+        for step in 16 * 0.5 ** np.arange(60):
+            y[:, self.places] += step * np.sign(np.reshape(points, y.shape) - self.at(within(ndtr(y)))[0])
+        return within(ndtr(y))
 
     @cached_property
     def _box(self) -> tuple[Array, Array, Array]:
@@ -109,7 +111,7 @@ def _at(axis: Number | Choice, u: Array) -> tuple[Array, Array | float]:
     if count := _values(axis):
         return axis.rounded(axis.low + axis.step * np.floor(u * count)), count
     if axis.law:
-        return axis.at(u), 1.0
+        return axis.quantile(u), 1.0
     if axis.log:
         return (x := axis.at(u)), x * np.log(axis.high / axis.low)
     u = u.clip(1e-16, 1 - 1e-16)

@@ -37,13 +37,11 @@ class Integral:
 
     @classmethod
     def of(cls, trained: Trained, shards: Sequence[Tally], tolerance: float | None) -> "Integral":
-        tally = trained.widened(Tally.merge(shards))
+        tally = trained.widened(merged := Tally.merge(shards))
         if not tally.magnitude:
             raise no_support(trained.calls + tally.calls)
-        if doubt := tally.spectrum.doubt:
-            log.warning(
-                "The integral's error cannot be trusted: %s. Allow more calls, or remove the singularity.", doubt
-            )
+        if doubt := trained.unseen.doubt(merged):
+            log.warning("The integral's error cannot be trusted: %s.", doubt)
         if tolerance and tally.error > 1.1 * tolerance * scale(tally):
             log.warning(
                 "%s calls gave a relative error of only %.2g. Allow more `calls`.",

@@ -30,7 +30,11 @@ class Integrand:
     def answer(self, cube: Array) -> tuple[Array, Mapping[str, Any]]:
         """The values, and the rest of the function's answer."""
         x, volume = self.domain.at(cube)
-        answer = self.function(x)
+        try:
+            answer = self.function(x)
+        except (TypeError, IndexError) as error:
+            error.add_note(f"The integrand is given one array (points, axes), here {x.shape}, for a value a point.")
+            raise
         rest = dict(answer) if isinstance(answer, Mapping) else {"value": answer}
         values = _numbers(rest.pop("value", None), len(x)) * volume
         if not np.isfinite(values).all():
@@ -56,7 +60,7 @@ def details(rest: Mapping[str, Any], count: int) -> dict[str, Array]:
 
 
 def _numbers(answer: Any, count: int) -> Array:
-    values = np.asarray(answer)
+    values = np.asarray(answer.astype(float).filled(np.nan) if np.ma.is_masked(answer) else answer)
     if values.dtype.kind not in "biuf":
         found = "complex numbers" if values.dtype.kind == "c" else f"{answer!r:.60}"
         raise KrigflowError(f'The integrand gave {found}. Return real numbers, or a dict that has them as "value".')

@@ -1,14 +1,16 @@
 """Finding an integrand's mass: uniform scouts, then rounds that fit a mixture and look for what it lacks."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from scipy.special import entr
 
 from krigflow.integrals.integrand import Integrand
 from krigflow.integrals.journal import Journal
 from krigflow.integrals.lesson import Lesson
-from krigflow.integrals.peaks import WIDTHS, hinted, patch
+from krigflow.integrals.peaks import Patched, cost, patch, probe
 from krigflow.integrals.pool import MOST_NUMBERS, Round, joined, largest, latest
 from krigflow.integrals.structure import MOST, restructure
 from krigflow.records import Array
@@ -43,16 +45,25 @@ class Survey:
     def found(self) -> bool:
         return not self.channels.plain or any(one.magnitude for one in self.pool)
 
+    @property
+    def hits(self) -> int:
+        """The scouts at which the integrand was not zero."""
+        return sum(np.count_nonzero(one.values) for one in self.scouts)
+
     def scout(self, until: int) -> None:
         while (left := until - self.journal.calls) > 0:
             self.journal.draw("scout", self.f, self.plain, min(left, 4 * self.longest), self.pool)
 
     def hint(self, hints: Array, until: int) -> None:
-        calls = len(WIDTHS) * int(np.clip((until - self.journal.calls) / len(WIDTHS) / max(len(hints), 1), 1, 32))
+        count = int(np.clip((until - self.journal.calls) / max(cost(self.plain, len(hints)), 1), 2, 24))
+        steps, choices = np.geomspace(1e-10, 2, count), self.plain.choices
+
+        def add(hint: Array, _: np.random.Generator) -> Patched:
+            part = probe(self.f, hint, choices, steps)
+            return Patched(self.channels.adding(part, 0.5 / len(hints)), cost(self.plain, count))
+
         for hint in hints:
-            part = self.journal.step("hint", partial(hinted, self.f, hint, self.plain.choices, calls))
-            self.channels = self.channels.adding(part, 0.5 / len(hints))
-            self.journal.calls += calls
+            self._take("hint", partial(add, hint))
 
     def adapt(self, until: int, *, price: float, enough: float = 0) -> None:
         """Rounds stay short while the mixture changes its form, and double once it does not.
@@ -60,11 +71,12 @@ class Survey:
         With `enough`, they end once it keeps its form and its relative variance is under that, or has stopped falling.
         """
         if not self._size:
-            self.channels = self.journal.step("start", self._start)
+            self._take("start", partial(self._start, (until - self.journal.calls) // 2))
         span, variance = until - self.journal.calls, np.inf
+        short = max(span // 12, 100, min(span // 5, 30 * self.dimension))
         while (left := until - self.journal.calls) > 0:
             before = self.channels
-            least = min(len(before.parts) * (40 * self.dimension + 160), max(span // 12, 100))
+            least = min(len(before.parts) * (40 * self.dimension + 160), short)
             size = self._size = min(max(self._size, least), self.longest)
             drawn = self.journal.draw(
                 "survey", self.f, before.levelled(), size if left > 1.5 * size else left, self.pool
@@ -72,8 +84,8 @@ class Survey:
             self._notable.append(drawn[largest(np.abs(drawn.weights), 64)])
             earlier, variance = variance, drawn.variance
             stalled = variance > max(earlier / 3, 0.05 + 2 * price)
-            self.channels = self.journal.step("fit", partial(self._learn, price, stalled))
-            settled = len(before.parts) == len(self.channels.parts) and variance < 3
+            self._take("fit", partial(self._learn, price, stalled, (until - self.journal.calls) // 4))
+            settled = self.channels.resembles(before) and variance < 3
             self._size = int(min(size * (2 if settled else 1.25), max(size, span / 4)))
             stuck = len(before.parts) > MOST or (settled and variance > 0.8 * earlier and size >= 2 * LESSON)
             if (settled and variance < enough) or (enough and stuck):
@@ -92,14 +104,19 @@ class Survey:
         return self.journal.step("grid", fit)
 
     def blurred(self) -> float:
-        """About the mass that rounding hides at the bounds. A power law's is a few times its value times the gap."""
+        """About the mass that rounding hides at the bounds. A power law's is some times its value times the gap."""
         points = joined([one[largest(np.abs(one.values), 64)] for one in self.pool])
-        return 5 * float(np.max(np.abs(points.values) * self.f.domain.blur(points.x)))
+        return float(np.max(np.abs(points.values) * entr(self.f.domain.blur(points.x)))) / 6
+
+    def _take(self, kind: str, step: Callable[[np.random.Generator], Patched]) -> None:
+        patched = self.journal.step(kind, step)
+        self.channels = patched.channels
+        self.journal.calls += patched.calls
 
     def _lesson(self, size: int) -> Lesson:
         return Lesson.of(latest(self.adapted or self.pool, size * self.dimension), self.plain.choices)
 
-    def _start(self, rng: np.random.Generator) -> Channels:
+    def _start(self, allowed: int, rng: np.random.Generator) -> Patched:
         """One more channel, over the best scouts, if there are enough of them."""
         scouts = joined(self.scouts)
         best = np.abs(scouts.values) * LESSON / (scouts.magnitude * scouts.calls or 1)
@@ -107,10 +124,10 @@ class Survey:
         chances = np.where(np.isin(kept, largest(best, LESSON // 8)), 1, best[kept].clip(1e-300, 1))
         lesson = Lesson.of([replace(scouts[kept], log_drawn=np.log(chances))], self.plain.choices)
         if claim := lesson.claim(np.ones(len(lesson.weights))):
-            return self.channels.adding(lesson.fit(claim), 0.9 if self.channels.plain else 0.5)
-        return patch(self.channels, self.pool, scouts[kept], scouts.magnitude or 1, 0, 0)
+            return Patched(self.channels.adding(lesson.fit(claim), 0.9 if self.channels.plain else 0.5), 0)
+        return patch(self.f, self.channels, self._scaled(scouts[kept], scouts.magnitude or 1), 0, 0, allowed)
 
-    def _learn(self, price: float, splitting: bool, rng: np.random.Generator) -> Channels:
+    def _learn(self, price: float, splitting: bool, allowed: int, rng: np.random.Generator) -> Patched:
         lesson = self._lesson(LESSON)
         channels, claims, overlaps = lesson.refit(self.channels)
         if len(claims) > 1 and len(lesson.weights) <= 2 * LESSON:
@@ -123,4 +140,9 @@ class Survey:
         usual = UNUSUAL * max(1, np.quantile(np.abs(last.weights), 0.99) / magnitude) * bool(claims)
         picked = rng.random(len(scouts.x)) < max(2 * SUSPECTS, last.calls) / len(scouts.x)
         picked[largest(np.abs(scouts.values), SUSPECTS)] = True
-        return patch(channels, self.pool, joined([scouts[picked], *self._notable]), magnitude, usual, last.variance / 2)
+        suspects = self._scaled(joined([scouts[picked], *self._notable]), magnitude)
+        return patch(self.f, channels, suspects, usual, last.variance / 5, allowed)
+
+    def _scaled(self, points: Round, magnitude: float) -> Round:
+        """In units of the integral, as a part of all the calls so far."""
+        return replace(points, values=points.values / magnitude, calls=self.journal.calls)

@@ -6,12 +6,12 @@ from math import hypot
 
 import numpy as np
 
-from krigflow.integrals.candidate import Witnesses
 from krigflow.integrals.domain import Domain
 from krigflow.integrals.pool import Round
 from krigflow.integrals.spectrum import Spectrum
 from krigflow.integrals.strata import stratified
 from krigflow.integrals.tally import OnCube, Tally, scrambled
+from krigflow.integrals.unseen import Unseen
 from krigflow.records import Array, record
 from krigflow.sampling.channels import Channels
 from krigflow.sampling.foam import Foam
@@ -41,7 +41,6 @@ class Trained:
 
     The estimator integrates f + `offset`, which makes use of its uniform draws. `trial` has some weighted draws of
     whichever makes events, and `spectrum` the weights of more. `needed` is the calls that the tolerance should take.
-    `unresolved` is the mass of any singularity on a finer scale than the estimator, or a float, can follow.
     """
 
     domain: Domain
@@ -49,8 +48,7 @@ class Trained:
     estimator: Channels | Foam | Refined
     generator: Channels | Foam | Refined | None
     offset: float
-    witnesses: Witnesses
-    unresolved: float
+    unseen: Unseen
     trial: Round | None
     spectrum: Spectrum | None
     calls: int
@@ -62,18 +60,22 @@ class Trained:
         rng = np.random.default_rng([seed, 1, shard])
         first = min(self.needed // 2, max(self.needed // 16, self.calls), calls - 1) if tolerance else calls
         for tally in self._tallies(f, max(first, min(FIRST, calls)), calls, rng):
-            if tolerance and (
-                self.widened(tally).error < tolerance * scale(tally) if tally.magnitude else tally.calls > HOPELESS
-            ):
+            if tolerance and self._is_done(tally, tolerance):
                 break
         return tally
 
     def widened(self, tally: Tally) -> Tally:
         """With the error that its scatter cannot show: of weights seen only in training, of one point, of rounding."""
-        spectrum = tally.spectrum
-        step = 0 if isinstance(self.estimator, Foam) else spectrum.range / tally.calls / 2
-        error = hypot(max(tally.error, step), self.witnesses.unseen(spectrum.largest, tally.calls), self.unresolved)
+        step = 0 if isinstance(self.estimator, Foam) else tally.spectrum.range / tally.calls / 2
+        error = hypot(max(tally.error, step), self.unseen.error(tally))
         return replace(tally, error=max(error, 4 * np.finfo(float).eps * tally.magnitude))
+
+    def _is_done(self, tally: Tally, tolerance: float) -> bool:
+        """Or hopeless: all that is left of the error is a singularity's, or nothing has been found."""
+        if not tally.magnitude:
+            return tally.calls > HOPELESS
+        stuck = hypot(self.unseen.unresolved, self.unseen.blurred)
+        return self.widened(tally).error < max(tolerance * scale(tally), 1.1 * stuck)
 
     def _tallies(self, f: OnCube, first: int, most: int, rng: np.random.Generator) -> Iterator[Tally]:
         if isinstance(self.estimator, Foam):

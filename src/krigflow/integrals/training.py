@@ -15,6 +15,7 @@ from krigflow.integrals.journal import Journal, Memory, forgetful
 from krigflow.integrals.spectrum import Spectrum
 from krigflow.integrals.survey import Survey
 from krigflow.integrals.trained import History, Trained
+from krigflow.integrals.unseen import Unseen
 from krigflow.sampling.channels import Channels
 from krigflow.study.integrals import MOST_TRAINING, Integration
 
@@ -22,6 +23,7 @@ log = logging.getLogger(__name__)
 
 SCOUTED, SURVEYED, TRIED = 0.3, 0.45, 0.03  # shares of the training calls
 FEWEST = 300  # calls, below which all are scouts
+FEW_HITS, MOST_SCOUTED = 6, 0.7  # scouts that met the support, and the share of the calls that may look for more
 FOAMING = 3  # axes
 FLAT = 0.05  # a relative variance that leaves little for cells or a flow to gain
 BROAD = 3e4  # a relative variance from which a flow can still find its way
@@ -39,7 +41,8 @@ def train(f: Integrand, settings: Integration, seed: int, memory: Memory = forge
     trainer.survey.scout(2**8)
     cost = trainer.contest.cost
     first = budget = 2**16 if cost < 1e-4 else 2**14 if cost < 1e-2 else 2**11
-    while trainer.spend(budget) and budget < (MOST_TRAINING if trainer.survey.found else 16 * first):
+    most = min(MOST_TRAINING, settings.limit)
+    while trainer.spend(min(budget, most)) and budget < (most if trainer.survey.found else min(most, 16 * first)):
         budget *= 4
     return trainer.result()
 
@@ -65,8 +68,10 @@ class Trainer:
         survey.scout(budget if budget < FEWEST else journal.calls + int(SCOUTED * (budget - journal.calls)))
         survey.hint(self.hints, (journal.calls + budget) // 2)
         self.hints = self.hints[:0]
-        while not survey.found and journal.calls < budget:
-            survey.scout(min(budget, 3 * journal.calls // 2))
+        while not (self.settings.hints or survey.hits >= 2 * FEW_HITS):
+            if journal.calls >= (most := int(MOST_SCOUTED * budget) if survey.found else budget):
+                break
+            survey.scout(min(most, 3 * journal.calls // 2 + 1))
         if not survey.found:
             return True
         self._try_sobol()
@@ -82,6 +87,7 @@ class Trainer:
             calls = 4 * budget if self.settings.goal else self.settings.limit
             base = survey.gridded() if method == "vegas" else survey.plain
             self.candidates[method] = foam(survey, base, budget, min(calls, self.settings.limit))
+            self._review()
         elif method == "flow":
             log.info("Training a flow")
             self.candidates[method], self.losses = refine(survey, self._base(), self.settings.flow, budget)
@@ -96,9 +102,9 @@ class Trainer:
         if not self.candidates:
             if journal.calls >= FEWEST:
                 raise no_support(journal.calls)
-            return Trained(
-                domain, "sobol", self.survey.plain, None, 0, Witnesses.none(), 0, None, None, journal.calls, 0, history
-            )
+            plain, unseen = self.survey.plain, Unseen(Witnesses.none())
+            return Trained(domain, "sobol", plain, None, 0, unseen, None, None, journal.calls, 0, history)
+        few = self.survey.hits * (self.survey.hits < FEW_HITS <= journal.calls / FEWEST and not self.settings.hints)
         best, keenest = self.contest.best, self.contest.generator
         return Trained(
             domain,
@@ -106,8 +112,7 @@ class Trainer:
             best.sampler,
             None if keenest is best else keenest.sampler,
             best.trial.offset,
-            best.witnesses,
-            max(best.unresolved, self.survey.blurred()),
+            Unseen(best.witnesses, best.unresolved, self.survey.blurred(), few),
             replace(keenest.trial[:SHOWN], calls=min(keenest.trial.calls, SHOWN)),
             Spectrum.of(keenest.trial.weights),
             journal.calls,
@@ -133,14 +138,20 @@ class Trainer:
         channels = survey.channels.frozen()
         log.info("Channels in the mixture after %s calls: %d", f"{self.journal.calls:,}", len(channels.parts) - 1)
         trial = self.journal.draw("trial", survey.f, channels, tried, survey.pool)
-        witnesses = self.journal.step("witnesses", lambda _: Witnesses.of(channels.log_density, survey.pool))
         overhead = 4e-8 * survey.dimension * len(channels.parts)
-        self.candidates["mixture"] = Candidate(channels, trial, witnesses, overhead, trial.foretold)
+        self.candidates["mixture"] = Candidate(channels, trial, Witnesses.none(), overhead, trial.foretold)
+        self._review()
+
+    def _review(self) -> None:
+        """Judge the mixture and plain Sobol points by all the points that are stored by now."""
+        mixture, channels = self.candidates["mixture"], self.survey.channels.frozen()
+        witnesses = self.journal.step("witnesses", lambda _: Witnesses.of(channels.log_density, self.survey.pool))
+        self.candidates["mixture"] = replace(mixture, witnesses=witnesses)
         self._try_sobol()
 
     def _next_method(self, budget: int) -> str:
         """Cells in few dimensions. In more, a flow, if the calls that it could save take longer than it does."""
-        flat = self.candidates["mixture"].trial.variance < FLAT
+        flat = self.candidates["mixture"].variance < FLAT
         if self.survey.dimension <= FOAMING:
             return "mixture" if self._is_nearly_done() or (flat and self.survey.dimension > 1) else "foam"
         cost = self.contest.cost

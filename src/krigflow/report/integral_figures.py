@@ -131,6 +131,8 @@ def _label(set_scale: Any, ticks: Any, axis: Number | Choice) -> None:
             ticks.set_ticks(range(len(axis.column.choices)), map(str, axis.column.choices))
     elif axis.log:
         _logarithmic(set_scale, ticks)
+    else:
+        ticks.set_major_locator(MaxNLocator(4))
 
 
 def _logarithmic(set_scale: Any, ticks: Any) -> None:

@@ -39,6 +39,7 @@ class IntegralFindings:
             value, error = census.estimate(ceiling := integral.spectrum.ceiling)
             agrees = census.agrees(ceiling, integral.value, estimate.sampling_error)
             counts = {"ceiling": ceiling, "calls": census.calls, "overweight": census.overweight}
+            counts["negative"] = (1 - census.signed_sum / census.absolute_sum) / 2
             numbers["unweighting"] = counts | {"value": value, "error": error, "agrees": agrees}
         if ranking := self.ranking:
             rows = zip(ranking.settings, ranking.errors, ranking.variances, strict=True)

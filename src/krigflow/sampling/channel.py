@@ -32,13 +32,10 @@ class Channel:
         return cls(Grid(np.tile(Z, (count, 1))), np.eye(count), tuple(np.full(n, 1 / n) for n in choices))
 
     @classmethod
-    def about(cls, point: Array, width: float, choices: tuple[int, ...]) -> "Channel":
-        """A round channel about a point (d,) of the cube, that leans to its discrete values."""
-        centre = Points.of(point[None], choices)
-        y = centre.y[:, 0]
-        widths = np.minimum(ndtri(within(ndtr(-np.abs(y)) + width)) + np.abs(y), 1).clip(THINNEST)
+    def normal(cls, centre: Points, widths: Array, choices: tuple[int, ...]) -> "Channel":
+        """With these widths in y about one point, and leaning to its discrete values."""
         chances = tuple(0.2 / n + 0.8 * (np.arange(n) == pick) for n, pick in zip(choices, centre.picks, strict=True))
-        return cls(Grid.normal(y, widths), np.eye(len(y)), chances)
+        return cls(Grid.normal(centre.y[:, 0], widths), np.eye(len(widths)), chances)
 
     @classmethod
     def fit(cls, points: Points, weights: Array, choices: tuple[int, ...], *, shearing: bool = True) -> "Channel":
@@ -72,7 +69,7 @@ class Channel:
             picks[index] = chance.cumsum()[:-1].searchsorted(uniform[index], "right")
         t, log_density = self.grid.push(uniform[len(picks) :])
         if not len(self._sheared):
-            points = Points(picks, within(ndtr(t)), t)
+            points = Points.at(picks, t)
         else:
             t[self._straight] = ndtr(t[self._straight])
             x = self._unshear @ t

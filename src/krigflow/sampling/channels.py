@@ -56,6 +56,11 @@ class Channels:
             self, shares=_normal(self.shares + np.where(np.arange(len(self.parts)), 1, 0.2) / len(self.parts))
         )
 
+    def resembles(self, other: "Channels") -> bool:
+        """Whether they have as many channels, and none is much wider or narrower on any axis."""
+        own, others = (np.log([part.grid.widths for part in one.parts]) for one in (self, other))
+        return own.shape == others.shape and bool(np.all(np.abs(own - others) < 0.4))
+
     def adding(self, part: Channel, share: float) -> "Channels":
         return Channels((*self.parts, part), np.append(self.shares * (1 - share), share))
 

@@ -37,6 +37,11 @@ class Grid:
         quantiles = [np.interp(shares, total, row[rank]) for total, row, rank in zip(totals, t, order, strict=True)]
         return cls(_flared(np.reshape(quantiles, (len(t), len(levels))) @ smoother, levels[-1]))
 
+    @property
+    def widths(self) -> Array:
+        """Half the distance from z = -1 to z = 1, on each axis."""
+        return np.ptp(self.knots[:, np.abs(Z) == 1], axis=1) / 2
+
     def push(self, uniform: Array) -> tuple[Array, Array]:
         """The rows to which uniform rows are carried, and the log density (n,) there."""
         z = ndtri(uniform.clip(1e-12, 1 - 1e-12))
@@ -94,6 +99,7 @@ def _quantiles(count: int) -> tuple[Array, Array]:
 
 def _flared(knots: Array, reach: float) -> Array:
     """Knots whose gaps widen beyond |z| = reach, to twice a standard normal's, so that the tails are heavy."""
+    reach = max(reach, -ndtri(0.5 / max(len(knots), 1)))  # or with many axes, every draw would be in some tail
     gaps, middle = np.diff(knots).clip(THINNEST), len(Z) // 2
     growth = np.exp(FLARE * np.maximum(np.abs(Z[1:] - STEP / 2) - reach, 0))
     flared = np.cumsum(np.minimum(gaps * growth, np.maximum(gaps, 2 * STEP)), axis=1)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from krigflow.records import Array
 
@@ -24,6 +24,10 @@ class Points:
         """From points (n, d) whose first axes have these numbers of equal intervals."""
         sizes, x = np.reshape(choices, (-1, 1)), np.ascontiguousarray(within(cube.T[len(choices) :]))
         return cls(np.minimum(cube.T[: len(choices)] * sizes, sizes - 1).astype(np.intp), x, ndtri(x))
+
+    @classmethod
+    def at(cls, picks: Array, y: Array) -> "Points":
+        return cls(picks, within(ndtr(y)), y)
 
     @classmethod
     def join(cls, parts: list["Points"]) -> "Points":

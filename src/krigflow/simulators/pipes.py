@@ -149,6 +149,9 @@ class Server(Process):
                 self._fail(f"wrote something other than {awaited} on standard output", PROTOCOL, reply)
             if not chunk and (readable or dead):
                 self._fail(f"{_fate(child)} before {awaited}", "Mend the program, or its arguments.", reply)
+            if reply.endswith(MARK) and len(MARK) < len(reply) < size and request:
+                cause = f"ended {awaited} after {len(reply)} bytes, not {size}"
+                self._fail(cause, "Write each number as a float64, as docs/integrands.md says.")
             if self.timeout and len(reply) < size and time.monotonic() - began > self.timeout:
                 cause = f"wrote {len(reply)} of the {size} bytes awaited for {awaited} in {self.timeout:g} s"
                 self._fail(cause, "Check that it flushes its output, or raise the timeout.", reply)

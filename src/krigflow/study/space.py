@@ -100,6 +100,10 @@ class Number:
             x = low * (high / low) ** u if self.log else low + u * (high - low)
         return self.rounded(x.clip(self.low, self.high) if self.bounded else x)
 
+    def quantile(self, u: Array) -> Array:
+        """As `at`, but following an endless law as far as floats can."""
+        return self.at(u) if self.bounded else np.where(u < 0.5, self._law.ppf(u), self._law.isf(1 - u))
+
     def rounded(self, x: Array) -> Array:
         """The nearest values on a step, as they would be written: 0.3, and not 0.30000000000000004."""
         if not self.step:

@@ -7,9 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from krigflow.errors import KrigflowError
 from krigflow.integrals.domain import Domain
-from krigflow.integrals.integrand import RANKS, Function, Integrand
+from krigflow.integrals.integrand import RANKS, Function, Integrand, details
 from krigflow.records import Array
 from krigflow.simulators.checks import check_function, check_program
 from krigflow.simulators.pipes import Piped
@@ -88,4 +90,7 @@ def _with_particles(f: Function, x: Array) -> Any:
             f"integrate.beams: a Les Houches file needs the events' {', '.join(lacking)}, which the integrand does not"
             " give. Return them beside its value, as docs/integrands.md shows, or remove `beams`."
         )
+    momenta = details({"momenta": answer["momenta"]}, len(x))["momenta"][np.flatnonzero(answer.get("value"))[:16]]
+    if np.any(momenta[..., 0] < (1 - 1e-4) * np.linalg.norm(momenta[..., 1:], axis=-1)):
+        raise KrigflowError("integrate.beams: a particle has less energy than momentum. Give each as E, px, py, pz.")
     return answer
