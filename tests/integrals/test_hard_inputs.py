@@ -74,6 +74,37 @@ def test_a_hint_finds_a_needle(background):
     holds(r, 1 + background, 5e-3)
 
 
+@pytest.mark.parametrize("hints", [None, [[0.37, 0.9, 0.9, 0.9]]])
+def test_a_resonance_on_a_background_is_followed_along_the_other_axes(hints):
+    width = 1e-7 if hints else 3e-4
+    r = kf.integrate(lambda x: bump(x[:, :1], 0.37, width) + 2 * x[:, 3], [(0, 1)] * 4, calls=30_000, hints=hints)
+    holds(r, 2, 1e-3)
+
+
+def test_a_hint_in_the_far_tail_of_a_law():
+    r = kf.integrate(lambda x: x[:, 0] > 5.5, [{"distribution": {"name": "norm"}}], calls=10_000, hints=[5.6])
+    holds(r, ndtr(-5.5), 1e-2)
+
+
+@pytest.mark.parametrize(("f", "bounds"), [(lambda x: 1 / x, (0, 1)), (lambda x: 1 / (1 + x), (0, np.inf))])
+def test_a_divergent_integral_is_doubted(f, bounds):
+    assert "may diverge" in kf.integrate(f, bounds, calls=20_000).doubt
+
+
+def test_a_region_that_few_scouts_met_is_doubted():
+    r = kf.integrate(lambda x: np.all(np.abs(x - 0.4) < 0.07, axis=1), [(0, 1)] * 4, calls=10_000)
+    assert "another such region may be missing" in r.doubt
+
+
+def test_a_masked_value_is_not_read():
+    with pytest.raises(kf.KrigflowError, match="is nan at"):
+        kf.integrate(lambda x: np.ma.sqrt(x[:, 0] - 0.5), SQUARE, calls=1000)
+
+
+def test_a_hundred_dimensions():
+    holds(kf.integrate(lambda x: np.prod(np.pi / 2 * np.sin(np.pi * x), axis=1), [(0, 1)] * 100, calls=40_000), 1, 5e-3)
+
+
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
 def test_a_value_that_is_not_finite_stops_at_its_point(bad):
     with pytest.raises(kf.KrigflowError, match=f"is {bad} at") as caught:

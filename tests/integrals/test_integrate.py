@@ -52,8 +52,8 @@ def test_it_stops_at_the_tolerance(dimension):
 
 
 def test_calls_limit_a_tolerance(caplog):
-    r = kf.integrate(peak, CUBE, tolerance=1e-9, train_calls=2000, calls=5000)
-    assert r.calls <= 5000 and "Allow more `calls`" in caplog.text
+    r = kf.integrate(peak, CUBE, tolerance=1e-9, calls=5000)
+    assert max(r.train_calls, r.calls) <= 5000 and "Allow more `calls`" in caplog.text
 
 
 def test_a_dear_integrand_is_called_less():

@@ -80,11 +80,12 @@ def test_one_process_starts_on_first_use_and_ends_with_its_children(serve, tmp_p
         (before(GREET, "print('Hi', flush=True); sys.stdin.read()"), 'other than its greeting.*"Hi"'),
         (before(ANSWER, "print('working', flush=True)"), 'other than 1 numbers a point.*"working"'),
         (SERVER.replace('"=d", 6', '"=2d", 0, 6'), "other than 1 numbers a point"),
+        (SERVER.replace('"=d", 6', '"=f", 6'), "after 16 bytes, not 24.*float64"),
         (SERVER.replace("1, 2, 0", "2, 2, 0"), "version 2 of the protocol"),
         (SERVER.replace("1, 2, 0", "1, 2, -1"), "-1 legs"),
         (SERVER.replace("1, 2, 0", "1, 3, 0"), r"3 dimensions.*\(2, 2\)"),
     ],
-    ids=["load", "exit", "signal", "banner", "chatter", "long", "version", "legs", "dimension"],
+    ids=["load", "exit", "signal", "banner", "chatter", "long", "short", "version", "legs", "dimension"],
 )
 def test_a_fault_is_named_and_leaves_no_process(serve, tmp_path, source, message):
     f = serve(CHILD + source)

@@ -93,6 +93,7 @@ def test_an_untrained_integral_is_reported_with_its_doubt(peak):
     ("source", "words"),
     [
         ("f = lambda x: x[:, 0]", "integrate.beams: .* momenta, ids, colours, scale"),
+        ("f = lambda x: dict(value=x[:, 0], momenta=[[0, 0, 9, 9]], ids=1, colours=1, scale=1)", "E, px, py, pz"),
         ("import absent\nf = sum", 'peak.py: cannot load "f" .*absent'),
         ("def f(x):\n    return x[:, 2]", r"peak.py, line 2: .* IndexError.* shape \(8, 2\)"),
     ],

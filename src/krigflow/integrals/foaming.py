@@ -1,6 +1,6 @@
 """Growing cells on an integrand, in rounds that draw where the last cells were least sure."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -16,8 +16,27 @@ from krigflow.sampling.channels import Channels
 from krigflow.sampling.foam import Foam
 
 SHARES = (0.2, 0.5, 0.85)  # of the calls, spent by the end of each round
+CORNERED = 3  # axes
 MOST_CELLS = 2**15
 LARGEST_PILOT = 2**21
+
+
+@dataclass(frozen=True)
+class _Searching:
+    """Draws that, in a few dimensions, crowd into the corners of the cells: where a cut would go unnoticed."""
+
+    cells: Cells
+
+    @property
+    def width(self) -> int:
+        return self.cells.width
+
+    def push(self, uniform: Array) -> tuple[Array, Array]:
+        if self.width > CORNERED + 1:
+            return self.cells.push(uniform)
+        angles = np.pi * uniform[:, 1:]
+        x, log_density = self.cells.push(np.column_stack([uniform[:, 0], np.sin(angles / 2) ** 2]))
+        return x, log_density - np.log(np.pi / 2 * np.sin(angles)).sum(axis=1)
 
 
 def foam(survey: Survey, base: Channels, until: int, calls: int) -> Candidate:
@@ -32,7 +51,7 @@ def foam(survey: Survey, base: Channels, until: int, calls: int) -> Candidate:
     pool = survey.pool if base.plain else []
     cells = _grown(journal, pool, most) if pool else Cells.whole(base.width)
     for share in SHARES:
-        searching = replace(cells, heights=cells.needs / cells.volumes)
+        searching = _Searching(replace(cells, heights=cells.needs / cells.volumes))
         journal.draw("foam", inner, searching, max(start + int(share * (until - start)) - journal.calls, 1), pool)
         cells = _grown(journal, pool, most)
     sampler, left = Foam(cells, base), max(until - journal.calls, 4 * POINTS)

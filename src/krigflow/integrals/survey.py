@@ -48,7 +48,7 @@ class Survey:
     @property
     def hits(self) -> int:
         """The scouts at which the integrand was not zero."""
-        return sum(np.count_nonzero(one.values) for one in self.scouts)
+        return sum(int(np.count_nonzero(one.values)) for one in self.scouts)
 
     def scout(self, until: int) -> None:
         while (left := until - self.journal.calls) > 0:

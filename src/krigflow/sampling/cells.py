@@ -6,9 +6,9 @@ import numpy as np
 
 from krigflow.records import Array, record
 
-FEWEST = 12  # points, for a cell to be split
+FEWEST = 8  # points, for a cell to be split
 DEEPEST = 2.0**-40
-TRUSTED = 20  # points, beyond which a cell's own largest value starts to stand for it
+TRUSTED = 16  # points, beyond which a cell's own largest value starts to stand for it
 DEFENCE = 1 / 128
 HIGHEST = 24
 MISSED = 1 / 100
