@@ -44,6 +44,6 @@ struct Cube : ATOOLS::External_RNG {
     const auto [axis, choices] = drawn < sources.size() ? sources[drawn] : Source{};
     ++drawn;
     if (axis < 0) return noise();
-    return std::clamp(choices ? (point[axis] + 0.5) / choices : point[axis], 1e-10, 1 - 1e-10);
+    return std::clamp(choices ? (point[axis] + 0.5) / choices : point[axis], 1e-8, 1 - 1e-8);
   }
 };

@@ -101,6 +101,14 @@ def test_a_masked_value_is_not_read():
         kf.integrate(lambda x: np.ma.sqrt(x[:, 0] - 0.5), SQUARE, calls=1000)
 
 
+@pytest.mark.parametrize("dimension", [2, 6])
+def test_points_keep_away_from_faces_that_hold_no_mass(dimension):
+    def f(x):
+        return np.where(np.abs(x - 0.5).max(axis=1) < 0.5 - 1e-10, 1 + (x[:, 0] > x[:, 1]), np.nan)
+
+    holds(kf.integrate(f, [(0, 1)] * dimension, calls=100_000, cost=0), 1.5, 1e-2)
+
+
 def test_a_hundred_dimensions():
     holds(kf.integrate(lambda x: np.prod(np.pi / 2 * np.sin(np.pi * x), axis=1), [(0, 1)] * 100, calls=40_000), 1, 5e-3)
 

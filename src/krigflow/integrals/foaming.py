@@ -17,6 +17,7 @@ from krigflow.sampling.foam import Foam
 
 SHARES = (0.2, 0.5, 0.85)  # of the calls, spent by the end of each round
 CORNERED = 3  # axes
+CROWDING = 0.8
 MOST_CELLS = 2**15
 LARGEST_PILOT = 2**21
 
@@ -34,9 +35,10 @@ class _Searching:
     def push(self, uniform: Array) -> tuple[Array, Array]:
         if self.width > CORNERED + 1:
             return self.cells.push(uniform)
-        angles = np.pi * uniform[:, 1:]
-        x, log_density = self.cells.push(np.column_stack([uniform[:, 0], np.sin(angles / 2) ** 2]))
-        return x, log_density - np.log(np.pi / 2 * np.sin(angles)).sum(axis=1)
+        angles = 2 * np.pi * uniform[:, 1:]
+        crowded = (angles - CROWDING * np.sin(angles)) / (2 * np.pi)
+        x, log_density = self.cells.push(np.column_stack([uniform[:, 0], crowded]))
+        return x, log_density - np.log1p(-CROWDING * np.cos(angles)).sum(axis=1)
 
 
 def foam(survey: Survey, base: Channels, until: int, calls: int) -> Candidate:

@@ -67,5 +67,5 @@ def probe(f: OnCube, point: Array, choices: tuple[int, ...], steps: Array) -> Ch
     values = np.abs(f(Points.at(centre.picks.repeat(y.shape[1], axis=1), y).cube(choices))).reshape(count, 2, -1)
     low = values < 0.6 * np.maximum.accumulate(values.max(axis=1), axis=1)[:, None]
     widths = np.where(low.all(axis=1), steps / np.sqrt(steps[1] / steps[0]), 1).min(axis=1)
-    level = ~low.any(axis=2).any(axis=1, keepdims=True) & values.any()
+    level = (low.sum(axis=(1, 2))[:, None] == 0) & values.any()
     return Channel.normal(Points.at(centre.picks, np.where(level, 0, centre.y)), widths, choices)

@@ -98,10 +98,17 @@ def _quantiles(count: int) -> tuple[Array, Array]:
 
 
 def _flared(knots: Array, reach: float) -> Array:
-    """Knots whose gaps widen beyond |z| = reach, to twice a standard normal's, so that the tails are heavy."""
+    """Knots whose gaps widen beyond |z| = reach, to twice a standard normal's, so that the tails are heavy.
+
+    They reach little further than the normal's, since at the cube's very faces rounding breaks many integrands.
+    """
     reach = max(reach, -ndtri(0.5 / max(len(knots), 1)))  # or with many axes, every draw would be in some tail
     gaps, middle = np.diff(knots).clip(THINNEST), len(Z) // 2
     growth = np.exp(FLARE * np.maximum(np.abs(Z[1:] - STEP / 2) - reach, 0))
     flared = np.cumsum(np.minimum(gaps * growth, np.maximum(gaps, 2 * STEP)), axis=1)
     flared = np.hstack([np.zeros((len(knots), 1)), flared])
-    return flared - flared[:, [middle]] + knots[:, [middle]]
+    centres = knots[:, [middle]]
+    bounds = Z + np.minimum(centres, 0) - 0.5, Z + np.maximum(centres, 0) + 0.5
+    plain = np.hstack([knots[:, :1], knots[:, :1] + gaps.cumsum(axis=1)])
+    flared += centres - flared[:, [middle]]
+    return np.where(Z < 0, flared.clip(np.minimum(plain, bounds[0])), flared.clip(max=np.maximum(plain, bounds[1])))
