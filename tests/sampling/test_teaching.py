@@ -8,7 +8,7 @@ from krigflow.errors import KrigflowError
 from krigflow.neural.arrays import NUMPY
 from krigflow.sampling.divergences import NAMES, blend, divergence
 from krigflow.sampling.flow import Flow
-from krigflow.sampling.lessons import soften
+from krigflow.sampling.lessons import Lessons, soften
 from krigflow.sampling.teaching import default_steps, teach
 from krigflow.sampling.transport import FlowProposal
 from krigflow.sampling.weights import log_mean
@@ -27,7 +27,7 @@ def test_the_divergences_of_two_normal_laws_match_their_closed_forms():
     z = drawn.ppf((np.arange(20_000) + 0.5) / 20_000)
     logs = stats.norm(shift).logpdf(z), stats.norm.logpdf(z), drawn.logpdf(z)
     found = [divergence(*logs, blend(name, np.zeros(1))[0], NUMPY) for name in NAMES]
-    exact = [shift**2 / 2, np.expm1(shift**2), shift**2 + shift**4 / 4, np.expm1(10 * shift**2) / 20]
+    exact = [shift**2 / 2, np.expm1(shift**2), shift**2 + shift**4 / 4, np.expm1(28 * shift**2) / 56]
     np.testing.assert_allclose(found, exact, rtol=1e-4)
 
 
@@ -124,3 +124,14 @@ def test_the_manual_has_every_setting_and_its_example_runs():
     page = (Path(__file__).parents[2] / "docs/flows.md").read_text()
     assert [key for key in FlowSettings.model_fields if f"| `{key}` |" not in page] == []
     exec(page.split("```")[1].removeprefix("python"), {})
+
+
+def test_focus_falls_on_the_heavy_points_of_a_noisy_target():
+    """Half the values are 0 at random, which doubles the rest. Only the few that are heavy besides need showing."""
+    rng = np.random.default_rng(0)
+    x = rng.random((20_000, 1))
+    heavy, live = x[:, 0] < 0.01, rng.random(len(x)) < 0.5
+    log_weights = np.where(live, 0.5 * heavy, -np.inf)
+    lessons = Lessons.of(x, x[:, :0], log_weights, np.zeros(len(x))).focused(Flow.start(1, rng))
+    np.testing.assert_allclose(lessons.aims[0, live], 0.5 * heavy[live], atol=0.02)
+    assert lessons.log_claims[live & heavy].min() > lessons.log_claims[~heavy].max() + 1.5

@@ -13,7 +13,7 @@ from krigflow.records import Array
 
 STEEPEST = 3.0  # the log(p / q) past which chi-squared goes on as a straight line
 LARGEST_LOG = 1.5  # the same for r, whose spikes would otherwise throw a young flow into a poor fit for good
-POWER = 4
+POWER, STEEPEST_TAIL = 7, 6.0  # of the tail divergence, and the log of (p / q)^POWER past which it too is straight
 NAMES = ("kl", "chi2", "exponential", "tail")
 
 
@@ -26,7 +26,7 @@ def divergence(log_q: Any, log_p: Any, log_drawn: Any, shares: Any, xp: Namespac
     w, r = xp.exp(log_p - log_drawn), _gentle_exp(log_q - log_drawn, LARGEST_LOG, xp)
     gap = log_p - log_q
     kl, chi2 = r - w + w * gap, r - 2 * w + w * _gentle_exp(gap, STEEPEST, xp)
-    tail = (w * _gentle_exp(POWER * gap, STEEPEST + 1, xp) - (POWER + 1) * w + POWER * r) / (POWER * (POWER + 1))
+    tail = (w * _gentle_exp(POWER * gap, STEEPEST_TAIL, xp) - (POWER + 1) * w + POWER * r) / (POWER * (POWER + 1))
     return xp.sum(shares[0] * kl + shares[1] * chi2 + shares[2] * w * gap * gap + shares[3] * tail) / log_q.shape[0]
 
 
@@ -44,7 +44,7 @@ def blend(loss: str, progress: Array) -> Array:
 
 def urgency(gap: Array) -> Array:
     """How much more a point of this log(p / q) pulls on the tail divergence than on KL."""
-    return np.exp(np.minimum(POWER * gap, STEEPEST + 1))
+    return np.exp(np.minimum(POWER * gap, STEEPEST_TAIL))
 
 
 def _gentle_exp(logs: Any, limit: float, xp: Namespace) -> Any:

@@ -45,10 +45,15 @@ class Lessons:
         return cls(x, context, log_claims, log_drawn + np.array([log_weights, log_claims]))
 
     def focused(self, flow: Flow) -> "Lessons":
-        """The same lessons, in which the points that the flow draws too seldom are shown more often."""
+        """The same lessons, in which the points that the flow draws too seldom are shown more often.
+
+        The target is scaled to meet the flow at a usual point, which with a noisy integrand is far from the mean.
+        """
         log_p, log_shown = self.aims
         log_drawn = log_shown - self.log_claims
         gap = log_p - FlowProposal(flow).log_density(self.x, self.context)
+        usual = np.average(gap, weights=np.exp(log_p - log_drawn))
+        log_p, gap = log_p - usual, gap - usual
         claims = EVENLY + np.exp(log_p - log_drawn) * urgency(gap)
         log_claims = np.log(claims / claims.mean())
         return replace(self, log_claims=log_claims, aims=np.array([log_p, log_drawn + log_claims]))

@@ -21,7 +21,7 @@ WARMING = 20  # steps over which the rate rises, while Adam learns the gradient'
 
 def default_steps(calls: int, settings: FlowSettings = DEFAULTS) -> int:
     """The steps of a whole training on so many points: those of the settings, if they give any."""
-    return settings.steps or int(np.clip(3 * calls**0.5, 400, 20_000))
+    return settings.steps or int(np.clip(4 * calls**0.5, 400, 20_000))
 
 
 def teach(
