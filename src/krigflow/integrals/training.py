@@ -93,7 +93,8 @@ class Trainer:
             self.candidates[method], self.losses = refine(survey, self._base(), self.settings.flow, budget)
         elif self.settings.training or not self._is_nearly_done():
             self._try_mixture(budget, int(TRIED * span), last=True)
-        return not self._is_nearly_done() and self.contest.needed > 8 * budget
+        patience = 64 if self.contest.best.variance < FLAT else 8  # nearly level weights have little left to gain
+        return not self._is_nearly_done() and self.contest.needed > patience * budget
 
     def result(self) -> Trained:
         journal, domain = self.journal, self.survey.f.domain
