@@ -88,7 +88,7 @@ def test_a_hint_in_the_far_tail_of_a_law():
 
 @pytest.mark.parametrize(("f", "bounds"), [(lambda x: 1 / x, (0, 1)), (lambda x: 1 / (1 + x), (0, np.inf))])
 def test_a_divergent_integral_is_doubted(f, bounds):
-    assert "may diverge" in kf.integrate(f, bounds, calls=20_000).doubt
+    assert "may diverge" in kf.integrate(f, bounds, calls=100_000).doubt
 
 
 def test_a_region_that_few_scouts_met_is_doubted():

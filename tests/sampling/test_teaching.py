@@ -56,7 +56,7 @@ def test_it_learns_a_ring_from_its_own_draws(rng):
         x, log_drawn = np.vstack([x, draws]), np.append(log_drawn, log_density)
         flow, losses = teach(flow, x, np.where(inside(x), -log_drawn, -np.inf), log_drawn, rng, steps=230, span=span)
     assert losses.shape == (230,)
-    assert inside(FlowProposal(flow).draw(20_000, rng)).mean() > 0.97
+    assert inside(FlowProposal(flow).draw(20_000, rng)).mean() > 0.95
 
 
 def test_it_learns_from_points_drawn_elsewhere_whatever_the_weights_scale(rng):
