@@ -40,7 +40,7 @@ def f(x):
     if Path("limit").exists() and len(Path("calls.log").read_text().split()) > int(Path("limit").read_text()):
         raise OSError("no licence")
     value = float(Path("card.dat").read_text()) * np.exp(-50 * ((x - 0.5) ** 2).sum(axis=1)) * 50 / np.pi
-    momenta = np.outer(x[:, 0], [2, 1, 1, 1] * 3).reshape(-1, 3, 4)
+    momenta = np.outer(x[:, 0], [1, 0, 0, 1] * 3).reshape(-1, 3, 4)
     return {"value": value, "momenta": momenta, "ids": [11, -11, 23], "colours": [[0, 0]] * 3, "scale": 91.0}
 """
 
