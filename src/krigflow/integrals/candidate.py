@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import hypot
 
 import numpy as np
@@ -73,7 +74,7 @@ class Candidate:
         """The calls that it needs to reach an error, to within a factor of two."""
         return next((n for n in (2**k for k in range(10, 50)) if n >= self.fewest and self.error(n) <= error), 2**50)
 
-    @property
+    @cached_property
     def largest(self) -> float:
         return float(np.abs(self.trial.weights).max())
 

@@ -59,7 +59,8 @@ class Contest:
     @property
     def foretold(self) -> dict[str, float]:
         """Each one's error at those calls, over the integral of |f|."""
-        return {name: one.error(self.needed) / (self._surest.magnitude or 1) for name, one in self.candidates.items()}
+        calls, magnitude = self.needed, self._surest.magnitude or 1
+        return {name: one.error(calls) / magnitude for name, one in self.candidates.items()}
 
     def _calls(self, candidate: Candidate) -> int:
         if not self.settings.goal:

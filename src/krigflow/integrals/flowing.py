@@ -8,6 +8,7 @@ import numpy as np
 from krigflow.integrals.candidate import Candidate, Witnesses, suspects
 from krigflow.integrals.pool import NOTABLE, Round, joined, latest
 from krigflow.integrals.survey import Survey
+from krigflow.integrals.tally import through
 from krigflow.records import Array, record
 from krigflow.sampling import teaching
 from krigflow.sampling.channels import Channels
@@ -30,10 +31,7 @@ class Taught:
 def refine(survey: Survey, base: Channels, settings: FlowSettings, until: int) -> tuple[Candidate, Array]:
     """A flow over `base`, and its losses."""
     journal, calls = survey.journal, until - survey.journal.calls
-
-    def inner(points: Array) -> Array:
-        x, log_density = lay(base, points)
-        return survey.f(x) * np.exp(-log_density)
+    inner = through(survey.f, partial(lay, base))
 
     def teach(flow: Flow, span: tuple[float, float], rng: np.random.Generator) -> Taught:
         lesson = joined(latest(pool, REPLAYED * base.width))

@@ -10,6 +10,7 @@ from krigflow.integrals.journal import Journal
 from krigflow.integrals.pool import Round, joined
 from krigflow.integrals.strata import POINTS, one_pass
 from krigflow.integrals.survey import Survey
+from krigflow.integrals.tally import through
 from krigflow.records import Array
 from krigflow.sampling.cells import Cells
 from krigflow.sampling.channels import Channels
@@ -45,11 +46,7 @@ def foam(survey: Survey, base: Channels, until: int, calls: int) -> Candidate:
     """Cells for an estimate of about `calls` calls, on the uniform numbers of `base`, which may be the cube."""
     journal, start = survey.journal, survey.journal.calls
     most = int(np.clip(calls // POINTS // 4, 1, MOST_CELLS))
-
-    def inner(uniform: Array) -> Array:
-        x, log_density = base.push(uniform)
-        return survey.f(x) * np.exp(-log_density)
-
+    inner = through(survey.f, base.push)
     pool = survey.pool if base.plain else []
     cells = _grown(journal, pool, most) if pool else Cells.whole(base.width)
     for share in SHARES:

@@ -9,8 +9,8 @@ import numpy as np
 from krigflow.errors import KrigflowError
 from krigflow.integrals.domain import Domain
 from krigflow.records import Array
+from krigflow.sampling.sampler import CHUNK
 
-CHUNK = 2**13
 RANKS = {"momenta": 2, "ids": 1, "colours": 2, "scale": 0}  # of one event's part
 
 Function = Callable[[Array], Any]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from krigflow.integrals.spectrum import Spectrum
-from krigflow.integrals.tally import OnCube, Tally, combined
+from krigflow.integrals.tally import OnCube, Tally, combined, through
 from krigflow.sampling.foam import Foam
 from krigflow.sampling.sampler import CHUNK
 
@@ -32,12 +32,12 @@ def one_pass(f: OnCube, foam: Foam, calls: int, rng: np.random.Generator, *, eve
     first = rng.integers(every)
     low, sides, cells = (part[first::every] for part in foam.cells.strata(calls // POINTS))
     volumes, densities = sides.prod(axis=1), foam.cells.densities[cells]
-    values = np.empty((2, 2, len(low)))
+    inner, values = through(f, foam.base.push), np.empty((2, 2, len(low)))
     for start in range(0, len(low), CHUNK // POINTS):
         part = slice(start, start + CHUNK // POINTS)
         uniform = rng.random((2, *low[part].shape))
-        x, log_base = foam.base.push((low[part] + sides[part] * [uniform, 1 - uniform]).reshape(-1, low.shape[1]))
-        values[..., part] = (f(x) * np.exp(-log_base)).reshape(2, 2, -1)
+        points = (low[part] + sides[part] * [uniform, 1 - uniform]).reshape(-1, low.shape[1])
+        values[..., part] = inner(points).reshape(2, 2, -1)
     one, other = volumes * values.mean(axis=0)
     error, freedom = combined((one - other) / 2 * np.sqrt(every), 1)
     error = max(error, np.max(volumes * foam.cells.spreads[cells]))  # a step that no point happened to cross

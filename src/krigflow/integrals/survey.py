@@ -120,8 +120,9 @@ class Survey:
         """One more channel, over the best scouts, if there are enough of them."""
         scouts = joined(self.scouts)
         best = np.abs(scouts.values) * LESSON / (scouts.magnitude * scouts.calls or 1)
-        kept = np.union1d(largest(best, LESSON // 8), np.flatnonzero(best > rng.random(len(best))))
-        chances = np.where(np.isin(kept, largest(best, LESSON // 8)), 1, best[kept].clip(1e-300, 1))
+        top = largest(best, LESSON // 8)
+        kept = np.union1d(top, np.flatnonzero(best > rng.random(len(best))))
+        chances = np.where(np.isin(kept, top), 1, best[kept].clip(1e-300, 1))
         lesson = Lesson.of([replace(scouts[kept], log_drawn=np.log(chances))], self.plain.choices)
         if claim := lesson.claim(np.ones(len(lesson.weights))):
             return Patched(self.channels.adding(lesson.fit(claim), 0.9 if self.channels.plain else 0.5), 0)

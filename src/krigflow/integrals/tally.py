@@ -56,6 +56,16 @@ def scatter(means: Array) -> float:
     return hypot(*(means - means.mean())) / np.sqrt(len(means) * (len(means) - 1))
 
 
+def through(f: OnCube, push: Callable[[Array], tuple[Array, Array]]) -> OnCube:
+    """The function of a sampler's uniform numbers that has the same integral as f."""
+
+    def weights(uniform: Array) -> Array:
+        x, log_density = push(uniform)
+        return f(x) * np.exp(-log_density)
+
+    return weights
+
+
 def scramble_length(calls: int) -> int:
     """The largest power of two of which so many calls give SCRAMBLES."""
     return min(1 << max(calls // SCRAMBLES, 1).bit_length() - 1, LONGEST)
